@@ -1,0 +1,3 @@
+from hlwkit.cli import main
+
+main()

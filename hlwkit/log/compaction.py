@@ -1,0 +1,92 @@
+"""Journals become parquet, and the parts of each finished day become one.
+
+The daemon runs this as a short-lived child: `python -m hlwkit.log.compaction FOLDER BEFORE`.
+Each step writes the wider file first and removes the narrower ones after, so a kill loses nothing.
+"""
+
+import sys
+from collections.abc import Iterator
+from itertools import groupby
+from pathlib import Path
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from hlwkit.durations import DAY, MICROS
+from hlwkit.errors import HlwkitError
+from hlwkit.files import TEMPORARY_PREFIX
+from hlwkit.log.journal import read_windows
+from hlwkit.log.layout import COVERAGE_FOLDER, Journal, Part, list_log, rewrite_lock
+from hlwkit.log.manifest import Manifest, read_manifest
+from hlwkit.log.parquet import COVERAGE, DETECTIONS, Rows, rows_of, write_part
+from hlwkit.log.reader import read_part
+
+_ROW_GROUP = 1 << 17
+
+
+def compact(folder: Path, before: int) -> None:
+    """Compact the windows numbered below `before`, which `LogWriter.seal` gives."""
+    with rewrite_lock(folder):
+        manifest = read_manifest(folder)
+        _remove_leftovers(folder)
+        for piece in list_log(folder).live:
+            if isinstance(piece, Journal) and piece.first < before:
+                _convert(piece, manifest)
+        _merge_days(folder, manifest)
+        _remove_leftovers(folder)
+
+
+def _convert(journal: Journal, manifest: Manifest) -> None:
+    with journal.path.open("rb") as file:
+        windows = list(read_windows(file))
+    if windows:
+        write_part(Part(journal.folder, journal.first, windows[-1].number), manifest, [rows_of(windows)])
+    journal.path.unlink()
+
+
+def _merge_days(folder: Path, manifest: Manifest) -> None:
+    runs = [list(run) for day, run in groupby(list_log(folder).live, key=_day) if day is not None]
+    # The newest day is still growing.
+    for run in runs[:-1]:
+        parts = [piece for piece in run if isinstance(piece, Part)]
+        if len(parts) > 1:
+            write_part(Part(folder, parts[0].first, parts[-1].last), manifest, _row_groups(parts))
+
+
+def _day(piece: Part | Journal) -> int | None:
+    """The UTC day on which a part begins; None if it has no coverage to tell by."""
+    if isinstance(piece, Journal):
+        return None
+    metadata = pq.read_metadata(piece.coverage)
+    groups = (metadata.row_group(index) for index in range(metadata.num_row_groups))
+    start = COVERAGE.get_field_index("start")
+    days = (group.column(start).statistics.min_raw // (DAY * MICROS) for group in groups if group.num_rows)
+    return next(days, None)
+
+
+def _row_groups(parts: list[Part]) -> Iterator[Rows]:
+    """Gather small hourly chunks into row groups that compress well, without holding the whole day."""
+    held: list[Rows] = []
+    for part in parts:
+        held += [Rows(r.detections.cast(DETECTIONS), r.coverage.cast(COVERAGE)) for r in read_part(part)]
+        if held and (part is parts[-1] or sum(len(rows.detections) for rows in held) >= _ROW_GROUP):
+            yield Rows(*(pa.concat_tables(tables) for tables in zip(*held, strict=True)))
+            held = []
+
+
+def _remove_leftovers(folder: Path) -> None:
+    listing = list_log(folder)
+    for piece in listing.superseded:
+        (piece.detections if isinstance(piece, Part) else piece.path).unlink()
+    needed = {piece.coverage for piece in listing.live if isinstance(piece, Part)}
+    for path in set(folder.glob(f"{COVERAGE_FOLDER}/windows-*.parquet")) - needed:
+        path.unlink()
+    for path in list(folder.rglob(f"{TEMPORARY_PREFIX}*")):
+        path.unlink()
+
+
+if __name__ == "__main__":
+    try:
+        compact(Path(sys.argv[1]), int(sys.argv[2]))
+    except (HlwkitError, OSError, pa.ArrowException) as failure:
+        sys.exit(str(failure))

@@ -1,0 +1,50 @@
+"""The facts that hold for a whole log, kept in `_log.json` and in each parquet file's metadata."""
+
+import json
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any
+
+from hlwkit.errors import LogError
+from hlwkit.files import replacing
+from hlwkit.log.schema import FORMAT_VERSION, Mount
+
+MANIFEST = "_log.json"
+
+
+@dataclass(frozen=True)
+class Manifest:
+    observers: dict[str, Mount]
+    key_id: str | None
+    """The key that made the pseudonyms; None if devices are stored as they came."""
+    synthetic: dict[str, Any] | None = None
+    """The parameters of the simulation that wrote the log; None for observed data."""
+
+    def to_json(self) -> str:
+        return json.dumps({"format_version": FORMAT_VERSION, **asdict(self)}, indent=2)
+
+    @classmethod
+    def from_json(cls, text: bytes, origin: Path) -> "Manifest":
+        try:
+            fields = json.loads(text)
+            if fields["format_version"] > FORMAT_VERSION:
+                raise LogError(f"{origin} is in log format {fields['format_version']}: upgrade hlwkit")
+            observers = {name: Mount(mount) for name, mount in fields["observers"].items()}
+            return cls(observers, fields["key_id"], fields["synthetic"])
+        except (ValueError, KeyError, TypeError, AttributeError) as error:
+            raise LogError(f"{origin} is damaged: {error!r}") from error
+
+
+def is_log(folder: Path) -> bool:
+    return (folder / MANIFEST).is_file()
+
+
+def read_manifest(folder: Path) -> Manifest:
+    if not is_log(folder):
+        raise LogError(f"{folder} is not a log: it has no {MANIFEST}")
+    return Manifest.from_json((folder / MANIFEST).read_bytes(), folder / MANIFEST)
+
+
+def write_manifest(folder: Path, manifest: Manifest) -> None:
+    with replacing(folder / MANIFEST) as temporary:
+        temporary.write_text(manifest.to_json() + "\n", encoding="utf-8")

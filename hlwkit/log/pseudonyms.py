@@ -1,0 +1,61 @@
+"""Keyed pseudonyms. A plain hash would not do: all 2^48 addresses can be tried."""
+
+import hmac
+import os
+import secrets
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import platformdirs
+from filelock import FileLock
+
+from hlwkit.errors import InputError
+from hlwkit.files import replacing
+
+KEY_VARIABLE = "HLWKIT_KEY_FILE"
+_KEY_BYTES = 32
+
+
+@dataclass(frozen=True)
+class Key:
+    secret: bytes = field(repr=False)
+
+    @property
+    def id(self) -> str:
+        """Names the key in a log without revealing it."""
+        return hmac.digest(self.secret, b"hlwkit key id", "sha256")[:8].hex()
+
+    def pseudonym(self, address: str) -> str:
+        """`address` is in its canonical spelling. The prefix keeps spreadsheets from reading a number."""
+        return "p" + hmac.digest(self.secret, address.encode(), "sha256")[:8].hex()
+
+
+def default_key_path() -> Path:
+    return Path(os.environ.get(KEY_VARIABLE) or platformdirs.user_config_path("hlwkit") / "key")
+
+
+def load_key(path: Path | None = None) -> Key:
+    """Read a key. The default one is made on first use; a named one must exist, lest a typo split a study."""
+    if path is None:
+        path = default_key_path()
+        if not path.exists():
+            create_key(path)
+    try:
+        secret = bytes.fromhex(path.read_text(encoding="ascii"))
+    except FileNotFoundError:
+        raise InputError(f"{path}: no such key file") from None
+    except ValueError:
+        secret = b""
+    if len(secret) != _KEY_BYTES:
+        raise InputError(f"{path} is not a key: a key file holds {2 * _KEY_BYTES} hexadecimal digits")
+    return Key(secret)
+
+
+def create_key(path: Path) -> None:
+    """Write a new key that only its owner can read, unless there is one already."""
+    path.parent.mkdir(parents=True, exist_ok=True, mode=0o700)
+    with FileLock(f"{path}.lock"):
+        if not path.exists():
+            with replacing(path) as temporary:
+                temporary.touch(mode=0o600)
+                temporary.write_text(secrets.token_hex(_KEY_BYTES) + "\n", encoding="ascii")

@@ -1,0 +1,85 @@
+"""What a log holds. Times are microseconds since 1970, UTC."""
+
+from enum import StrEnum
+from typing import NamedTuple
+
+FORMAT_VERSION = 1
+DEFAULT_INTERVAL = 20.0
+
+
+class Radio(StrEnum):
+    """Access points are places, not people, so they count as a radio of their own."""
+
+    UNKNOWN = "unknown"
+    BLE = "ble"
+    CLASSIC = "classic"
+    WIFI_STATION = "wifi-station"
+    WIFI_AP = "wifi-ap"
+
+
+class Kind(StrEnum):
+    """Whether an address stays with its device. Decided first, because a pseudonym hides the bits."""
+
+    UNKNOWN = "unknown"
+    PUBLIC = "public"
+    STATIC = "static"
+    ROTATING = "rotating"
+
+
+class Role(StrEnum):
+    """What a device is: its Wi-Fi role, or its Bluetooth major class."""
+
+    UNKNOWN = "unknown"
+    ACCESS_POINT = "access-point"
+    STATION = "station"
+    COMPUTER = "computer"
+    PHONE = "phone"
+    NETWORK = "network"
+    AUDIO_VIDEO = "audio-video"
+    PERIPHERAL = "peripheral"
+    IMAGING = "imaging"
+    WEARABLE = "wearable"
+    TOY = "toy"
+    HEALTH = "health"
+
+
+class Mount(StrEnum):
+    """Whether an observer moves with a person or stays in one place."""
+
+    CARRIED = "carried"
+    FIXED = "fixed"
+
+
+class Sighting(NamedTuple):
+    """One advert or frame. Its address is raw, so it lives in memory only."""
+
+    radio: Radio
+    address: str
+    kind: Kind
+    role: Role
+    rssi: int | None
+
+
+class Detection(NamedTuple):
+    """One device on one radio in one window, from its first sighting to its last."""
+
+    radio: str
+    device: str
+    kind: str
+    role: str
+    start: int
+    end: int
+    rssi: int | None
+    """The strongest signal, in dBm."""
+
+
+class Coverage(NamedTuple):
+    """One radio in one window: "nobody there" and "not listening" are different facts."""
+
+    radio: str
+    start: int
+    end: int
+    listened: float
+    """Seconds of the window in which the radio could hear."""
+    state: str = "listening"
+    """`listening`, or a word for why it was not."""

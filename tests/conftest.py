@@ -1,0 +1,40 @@
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+settings.load_profile("seeded")
+
+SHARED_DATA = Path(__file__).parents[2] / "shared" / "data"
+
+
+@pytest.fixture(autouse=True)
+def key_file(tmp_path_factory, monkeypatch):
+    """Keep every test away from the user's own key."""
+    path = tmp_path_factory.mktemp("config") / "key"
+    monkeypatch.setenv("HLWKIT_KEY_FILE", str(path))
+    return path
+
+
+@pytest.fixture
+def real_data():
+    if not SHARED_DATA.is_dir():
+        pytest.skip("the real data sets are not beside this checkout")
+    return SHARED_DATA
+
+
+@pytest.fixture
+def run(tmp_path):
+    """Run the command line as a user does, in an empty folder, and check its exit status."""
+
+    def run_hlwkit(*arguments, fails=False):
+        command = [sys.executable, "-m", "hlwkit", *map(str, arguments)]
+        result = subprocess.run(command, capture_output=True, encoding="utf-8", cwd=tmp_path, timeout=300)
+        assert "Traceback" not in result.stderr, result.stderr
+        assert (result.returncode != 0) == fails, result.stderr
+        return result
+
+    return run_hlwkit
