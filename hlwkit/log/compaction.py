@@ -5,7 +5,6 @@ Each step writes the wider file first and removes the narrower ones after, so a 
 """
 
 import sys
-from collections.abc import Iterator
 from itertools import groupby
 from pathlib import Path
 
@@ -15,32 +14,34 @@ import pyarrow.parquet as pq
 from hlwkit.durations import DAY, MICROS
 from hlwkit.errors import HlwkitError
 from hlwkit.files import TEMPORARY_PREFIX
+from hlwkit.log.clock_repair import repair_parts, repair_windows
 from hlwkit.log.journal import read_windows
 from hlwkit.log.layout import COVERAGE_FOLDER, Journal, Part, list_log, rewrite_lock
 from hlwkit.log.manifest import Manifest, read_manifest
-from hlwkit.log.parquet import COVERAGE, DETECTIONS, Rows, rows_of, write_part
-from hlwkit.log.reader import read_part
-
-_ROW_GROUP = 1 << 17
+from hlwkit.log.parquet import COVERAGE, rows_of, write_part
+from hlwkit.log.rewriting import row_groups
 
 
 def compact(folder: Path, before: int) -> None:
     """Compact the windows numbered below `before`, which `LogWriter.seal` gives."""
     with rewrite_lock(folder):
         manifest = read_manifest(folder)
-        _remove_leftovers(folder)
+        remove_leftovers(folder)
         for piece in list_log(folder).live:
             if isinstance(piece, Journal) and piece.first < before:
                 _convert(piece, manifest)
         _merge_days(folder, manifest)
-        _remove_leftovers(folder)
+        remove_leftovers(folder)
 
 
 def _convert(journal: Journal, manifest: Manifest) -> None:
     with journal.path.open("rb") as file:
         windows = list(read_windows(file))
     if windows:
-        write_part(Part(journal.folder, journal.first, windows[-1].number), manifest, [rows_of(windows)])
+        # Earlier parts come first: after a kill, the journal is still there to finish their repair.
+        repair_parts(journal.folder, manifest, windows)
+        part = Part(journal.folder, journal.first, windows[-1].number)
+        write_part(part, manifest, [rows_of(repair_windows(windows))])
     journal.path.unlink()
 
 
@@ -50,7 +51,7 @@ def _merge_days(folder: Path, manifest: Manifest) -> None:
     for run in runs[:-1]:
         parts = [piece for piece in run if isinstance(piece, Part)]
         if len(parts) > 1:
-            write_part(Part(folder, parts[0].first, parts[-1].last), manifest, _row_groups(parts))
+            write_part(Part(folder, parts[0].first, parts[-1].last), manifest, row_groups(parts))
 
 
 def _day(piece: Part | Journal) -> int | None:
@@ -64,17 +65,7 @@ def _day(piece: Part | Journal) -> int | None:
     return next(days, None)
 
 
-def _row_groups(parts: list[Part]) -> Iterator[Rows]:
-    """Gather small hourly chunks into row groups that compress well, without holding the whole day."""
-    held: list[Rows] = []
-    for part in parts:
-        held += [Rows(r.detections.cast(DETECTIONS), r.coverage.cast(COVERAGE)) for r in read_part(part)]
-        if held and (part is parts[-1] or sum(len(rows.detections) for rows in held) >= _ROW_GROUP):
-            yield Rows(*(pa.concat_tables(tables) for tables in zip(*held, strict=True)))
-            held = []
-
-
-def _remove_leftovers(folder: Path) -> None:
+def remove_leftovers(folder: Path) -> None:
     listing = list_log(folder)
     for piece in listing.superseded:
         (piece.detections if isinstance(piece, Part) else piece.path).unlink()

@@ -27,12 +27,12 @@ def append_window(journal: Journal, window: Window) -> None:
             file.write(line)
             file.flush()
             os.fsync(file.fileno())
+        if size == 0:
+            sync_folder(journal.folder)
     except OSError:
         if journal.path.exists():
             os.truncate(journal.path, size)
         raise
-    if size == 0:
-        sync_folder(journal.folder)
 
 
 def read_windows(file: BinaryIO) -> Iterator[Window]:

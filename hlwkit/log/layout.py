@@ -1,13 +1,16 @@
 """The files of a log. They are named by window number, which only grows, whatever the wall clock does."""
 
 import re
+from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import NamedTuple
 
-from filelock import BaseFileLock, FileLock
+from filelock import BaseFileLock, FileLock, Timeout
+
+from hlwkit.errors import LogError
 
 COVERAGE_FOLDER = "_coverage"
-_PART = re.compile(r"windows-(\d+)-(\d+)\.parquet")
+_PART = re.compile(r"windows-(\d+)-(\d+)(?:-r(\d+))?\.parquet")
 _JOURNAL = re.compile(r"_journal-(\d+)\.jsonl")
 
 
@@ -17,10 +20,13 @@ class Part(NamedTuple):
     folder: Path
     first: int
     last: int
+    revision: int = 0
+    """Two files cannot be replaced in one step, so a rewritten part takes a new name."""
 
     @property
     def detections(self) -> Path:
-        return self.folder / f"windows-{self.first:010d}-{self.last:010d}.parquet"
+        revision = f"-r{self.revision}" if self.revision else ""
+        return self.folder / f"windows-{self.first:010d}-{self.last:010d}{revision}.parquet"
 
     @property
     def coverage(self) -> Path:
@@ -47,9 +53,10 @@ class Listing(NamedTuple):
 
 def list_log(folder: Path) -> Listing:
     names = _settled_names(folder)
-    parts = [Part(folder, int(m[1]), int(m[2])) for m in map(_PART.fullmatch, names) if m]
+    parts = [Part(folder, *map(int, m.groups(0))) for m in map(_PART.fullmatch, names) if m]
     journals = [Journal(folder, int(m[1])) for m in map(_JOURNAL.fullmatch, names) if m]
-    widest_first: list[Part | Journal] = [*sorted(parts, key=lambda part: -part.last), *journals]
+    parts.sort(key=lambda part: (-part.last, -part.revision))
+    widest_first: list[Part | Journal] = [*parts, *journals]
     listing, covered = Listing([], []), -1
     for piece in sorted(widest_first, key=lambda piece: piece.first):
         last = piece.last if isinstance(piece, Part) else piece.first
@@ -66,9 +73,12 @@ def _settled_names(folder: Path) -> set[str]:
     return names
 
 
-def append_lock(folder: Path) -> BaseFileLock:
-    """Held, without waiting, by whoever hands out window numbers."""
-    return FileLock(folder / "_append.lock", blocking=False, thread_local=False)
+def append_lock(folder: Path) -> AbstractContextManager[object]:
+    """Take, without waiting, the lock of whoever hands out window numbers."""
+    try:
+        return FileLock(folder / "_append.lock", thread_local=False).acquire(blocking=False)
+    except Timeout:
+        raise LogError(f"{folder} is being written by another hlwkit process") from None
 
 
 def rewrite_lock(folder: Path) -> BaseFileLock:

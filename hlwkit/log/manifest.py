@@ -19,6 +19,8 @@ class Manifest:
     """The key that made the pseudonyms; None if devices are stored as they came."""
     synthetic: dict[str, Any] | None = None
     """The parameters of the simulation that wrote the log; None for observed data."""
+    scanner: str | None = None
+    """The observer that `hlwkit scan` last recorded as, and records as again unless told otherwise."""
 
     def to_json(self) -> str:
         return json.dumps({"format_version": FORMAT_VERSION, **asdict(self)}, indent=2)
@@ -30,7 +32,7 @@ class Manifest:
             if fields["format_version"] > FORMAT_VERSION:
                 raise LogError(f"{origin} is in log format {fields['format_version']}: upgrade hlwkit")
             observers = {name: Mount(mount) for name, mount in fields["observers"].items()}
-            return cls(observers, fields["key_id"], fields["synthetic"])
+            return cls(observers, fields["key_id"], fields["synthetic"], fields.get("scanner"))
         except (ValueError, KeyError, TypeError, AttributeError) as error:
             raise LogError(f"{origin} is damaged: {error!r}") from error
 

@@ -27,13 +27,31 @@ DETECTIONS = pa.schema(
     ]
 )
 COVERAGE = pa.schema(
-    [*_SHARED, ("start", TIME), ("end", TIME), ("listened", pa.float32()), ("state", pa.string())]
+    [
+        *_SHARED,
+        ("start", TIME),
+        ("end", TIME),
+        ("listened", pa.float32()),
+        ("state", pa.string()),
+        ("boot", pa.string()),
+        ("uptime", pa.int64()),
+        ("synced", pa.bool_()),
+    ]
 )
 
 
 class Rows(NamedTuple):
     detections: pa.Table
     coverage: pa.Table
+
+
+def plain(rows: Rows) -> Rows:
+    """Return rows in exactly the log's schemas. Only a scanner has a boot clock, so others may omit it."""
+    coverage = rows.coverage
+    for name in ("boot", "uptime", "synced"):
+        if name not in coverage.column_names:
+            coverage = coverage.append_column(name, pa.nulls(len(coverage), COVERAGE.field(name).type))
+    return Rows(rows.detections.cast(DETECTIONS), coverage.cast(COVERAGE))
 
 
 def rows_of(windows: Sequence[Window]) -> Rows:
@@ -56,13 +74,14 @@ def write_part(part: Part, manifest: Manifest, chunks: Iterable[Rows]) -> None:
         _writer(detections_path, DETECTIONS, manifest) as detections,
         _writer(coverage_path, COVERAGE, manifest) as coverage,
     ):
-        for chunk in chunks:
-            detections.write_table(chunk.detections.cast(DETECTIONS))
-            coverage.write_table(chunk.coverage.cast(COVERAGE))
+        for chunk in map(plain, chunks):
+            for writer, table in zip((detections, coverage), chunk, strict=True):
+                if len(table):
+                    writer.write_table(table)
 
 
 def _writer(path: object, schema: pa.Schema, manifest: Manifest) -> pq.ParquetWriter:
-    rising = ("window", "start", "end")
+    rising = [name for name in ("window", "start", "end", "uptime") if name in schema.names]
     return pq.ParquetWriter(
         path,
         schema.with_metadata({METADATA_KEY: manifest.to_json()}),

@@ -50,6 +50,21 @@ class Mount(StrEnum):
     FIXED = "fixed"
 
 
+class State(StrEnum):
+    """How a radio fared in a window. All but the first two say why it missed some or all of it."""
+
+    LISTENING = "listening"
+    DOUBTFUL = "doubtful"
+    IDLE = "idle"
+    OFF = "off"
+    MISSING = "missing"
+    DENIED = "denied"
+    FAILED = "failed"
+    HUNG = "hung"
+    ASLEEP = "asleep"
+    UNSAVED = "unsaved"
+
+
 class Sighting(NamedTuple):
     """One advert or frame. Its address is raw, so it lives in memory only."""
 
@@ -80,6 +95,11 @@ class Coverage(NamedTuple):
     start: int
     end: int
     listened: float
-    """Seconds of the window in which the radio could hear."""
-    state: str = "listening"
-    """`listening`, or a word for why it was not."""
+    """Seconds of the window that the radio covered: its length, times the share of its scan that ran."""
+    state: str = State.LISTENING
+    boot: str | None = None
+    """A random name for one run of the machine, from power-on to power-off."""
+    uptime: int | None = None
+    """`start` on the boot clock, which never jumps."""
+    synced: bool | None = None
+    """Whether a time server vouches for the times; None where the system does not say."""

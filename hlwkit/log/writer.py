@@ -1,11 +1,10 @@
 """Appending windows to a log, with none of the heavy libraries."""
 
 from contextlib import ExitStack
+from dataclasses import replace
 from pathlib import Path
 from types import TracebackType
 from typing import Self
-
-from filelock import Timeout
 
 from hlwkit.errors import LogError
 from hlwkit.log.journal import Window, append_window, read_windows
@@ -20,13 +19,9 @@ class LogWriter:
     def __init__(self, folder: Path, manifest: Manifest) -> None:
         self.folder = folder
         folder.mkdir(parents=True, exist_ok=True)
-        if not is_log(folder) and any(not path.name.startswith(("_", ".")) for path in folder.iterdir()):
-            raise LogError(f"{folder} holds other files and is not a log: name a new or empty folder")
+        check_folder(folder, manifest)
         with ExitStack() as stack:
-            try:
-                stack.enter_context(append_lock(folder))
-            except Timeout:
-                raise LogError(f"{folder} is being written by another hlwkit process") from None
+            stack.enter_context(append_lock(folder))
             with rewrite_lock(folder):
                 write_manifest(folder, _continued(folder, manifest) if is_log(folder) else manifest)
                 self.next_window = _first_unused_window(folder)
@@ -51,6 +46,14 @@ class LogWriter:
         self._held.close()
 
 
+def check_folder(folder: Path, manifest: Manifest) -> None:
+    """Raise unless a log with these settings can be begun or continued in `folder`. Changes nothing."""
+    if is_log(folder):
+        _continued(folder, manifest)
+    elif folder.exists() and any(not path.name.startswith(("_", ".")) for path in folder.iterdir()):
+        raise LogError(f"{folder} holds other files and is not a log: name a new or empty folder")
+
+
 def _continued(folder: Path, wanted: Manifest) -> Manifest:
     stored = read_manifest(folder)
     if stored.synthetic != wanted.synthetic:
@@ -64,7 +67,8 @@ def _continued(folder: Path, wanted: Manifest) -> Manifest:
     for observer, mount in wanted.observers.items():
         if stored.observers.get(observer, mount) != mount:
             raise LogError(f"{folder} records {observer} as {stored.observers[observer]}, not {mount}")
-    return Manifest(stored.observers | wanted.observers, stored.key_id, stored.synthetic)
+    scanner = wanted.scanner or stored.scanner
+    return replace(stored, observers=stored.observers | wanted.observers, scanner=scanner)
 
 
 def _first_unused_window(folder: Path) -> int:

@@ -1,0 +1,82 @@
+"""Giving rows from before a clock sync their right time.
+
+The boot clock never jumps, so one synced window tells the time of every earlier window of that boot.
+"""
+
+from functools import partial
+from itertools import takewhile
+from pathlib import Path
+
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.parquet as pq
+
+from hlwkit.log.journal import Window
+from hlwkit.log.layout import Part, list_log
+from hlwkit.log.manifest import Manifest
+from hlwkit.log.parquet import TIME, Rows
+from hlwkit.log.rewriting import revise
+from hlwkit.log.schema import Coverage
+
+
+def repair_windows(windows: list[Window]) -> list[Window]:
+    """Move each unsynced window of a journal to the time that the next synced one implies."""
+    repaired = []
+    anchor = None
+    for window in reversed(windows):
+        for row in window.coverage[:1]:
+            if row.synced:
+                anchor = row
+            elif anchor and row.boot == anchor.boot:
+                window = _moved(window, _boot_time(anchor) - _boot_time(row))
+        repaired.append(window)
+    return repaired[::-1]
+
+
+def repair_parts(folder: Path, manifest: Manifest, windows: list[Window]) -> None:
+    """Repair the unsynced rows in the parts that lead up to a journal's windows."""
+    anchor = next((row for window in windows for row in window.coverage if row.synced), None)
+    if anchor is None:
+        return
+    earlier = [p for p in list_log(folder).live if isinstance(p, Part) and p.last < windows[0].number]
+    unsynced = list(takewhile(partial(_ends_unsynced, boot=anchor.boot), reversed(earlier)))
+    # Oldest first, so that after a kill the search from the newest still finds the rest.
+    for part in reversed(unsynced):
+        coverage = pq.ParquetFile(part.coverage).read()
+        coverage = coverage.filter((pc.field("boot") == anchor.boot) & ~pc.field("synced"))
+        boot_times = pc.subtract(coverage["start"].cast(pa.int64()), coverage["uptime"])
+        shifts = pc.subtract(_boot_time(anchor), boot_times)
+        revise(part, manifest, partial(_moved_rows, windows=coverage["window"], shifts=shifts))
+
+
+def _boot_time(row: Coverage) -> int:
+    """When the machine booted, by the wall clock as it stood in this row."""
+    return row.start - (row.uptime or 0)
+
+
+def _ends_unsynced(part: Part, boot: str | None) -> bool:
+    coverage = pq.ParquetFile(part.coverage).read(columns=["boot", "synced"])
+    return bool(coverage[-1:].to_pylist() == [{"boot": boot, "synced": False}])
+
+
+def _moved(window: Window, shift: int) -> Window:
+    return window._replace(
+        detections=[row._replace(start=row.start + shift, end=row.end + shift) for row in window.detections],
+        coverage=[
+            row._replace(start=row.start + shift, end=row.end + shift, synced=True) for row in window.coverage
+        ],
+    )
+
+
+def _moved_rows(rows: Rows, windows: pa.ChunkedArray, shifts: pa.ChunkedArray) -> Rows:
+    def moved(table: pa.Table) -> pa.Table:
+        shift = shifts.take(pc.index_in(table["window"], value_set=windows))
+        changed = {
+            name: pc.add(table[name].cast(pa.int64()), shift.fill_null(0)).cast(TIME)
+            for name in ("start", "end")
+        }
+        if "synced" in table.column_names:
+            changed["synced"] = pc.if_else(shift.is_valid(), True, table["synced"])
+        return pa.table({name: changed.get(name, table[name]) for name in table.column_names})
+
+    return Rows(*map(moved, rows))

@@ -1,0 +1,36 @@
+"""Writing parts anew. Callers hold the rewrite lock."""
+
+from collections.abc import Callable, Iterator
+
+import pyarrow as pa
+
+from hlwkit.log.layout import Part
+from hlwkit.log.manifest import Manifest
+from hlwkit.log.parquet import Rows, plain, write_part
+from hlwkit.log.reader import read_part
+
+_ROW_GROUP = 1 << 17
+
+
+def row_groups(parts: list[Part]) -> Iterator[Rows]:
+    """Gather small chunks into row groups that compress well, without holding all the parts."""
+    held: list[Rows] = []
+    for part in parts:
+        for rows in read_part(part):
+            held.append(plain(rows))
+            if sum(len(rows.detections) for rows in held) >= _ROW_GROUP:
+                yield _joined(held)
+                held = []
+    if held:
+        yield _joined(held)
+
+
+def _joined(chunks: list[Rows]) -> Rows:
+    return Rows(*(pa.concat_tables(tables) for tables in zip(*chunks, strict=True)))
+
+
+def revise(part: Part, manifest: Manifest, change: Callable[[Rows], Rows]) -> None:
+    """Replace a part with its next revision, in which `change` was applied to every chunk."""
+    write_part(part._replace(revision=part.revision + 1), manifest, map(change, row_groups([part])))
+    part.detections.unlink()
+    part.coverage.unlink()
