@@ -39,7 +39,7 @@ def load_key(path: Path | None = None) -> Key:
     if path is None:
         path = default_key_path()
         if not path.exists():
-            create_key(path)
+            _create_default_key(path)
     try:
         secret = bytes.fromhex(path.read_text(encoding="ascii"))
     except FileNotFoundError:
@@ -51,11 +51,20 @@ def load_key(path: Path | None = None) -> Key:
     return Key(secret)
 
 
-def create_key(path: Path) -> None:
-    """Write a new key that only its owner can read, unless there is one already."""
+def new_key(path: Path | str) -> Key:
+    """Write a new key that only its owner can read. An existing file is never replaced."""
+    path = Path(path)
+    if path.exists():
+        raise InputError(f"{path} exists already, and the logs made with it need it: name a new file")
+    key = Key(secrets.token_bytes(_KEY_BYTES))
+    with replacing(path) as temporary:
+        temporary.touch(mode=0o600)
+        temporary.write_text(key.secret.hex() + "\n", encoding="ascii")
+    return key
+
+
+def _create_default_key(path: Path) -> None:
     path.parent.mkdir(parents=True, exist_ok=True, mode=0o700)
     with FileLock(f"{path}.lock"):
         if not path.exists():
-            with replacing(path) as temporary:
-                temporary.touch(mode=0o600)
-                temporary.write_text(secrets.token_hex(_KEY_BYTES) + "\n", encoding="ascii")
+            new_key(path)

@@ -1,0 +1,111 @@
+"""Commands that look after a log and its key."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from hlwkit.durations import HOUR, spell
+from hlwkit.errors import InputError
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+app = typer.Typer()
+Folder = Annotated[Path, typer.Argument(metavar="DIR", help="The log.")]
+
+
+@app.command()
+def status(
+    folder: Folder = Path("logs"),
+    days: Annotated[int, typer.Option(min=1, metavar="N", help="Show the last N days.")] = 14,
+    as_json: Annotated[bool, typer.Option("--json", help="Print one JSON object, with every day.")] = False,
+) -> None:
+    """Show a log's coverage by day and radio, and its share of rotating addresses.
+
+    Example: hlwkit status logs --days 30
+    """
+    import json
+    from datetime import UTC, datetime
+
+    from hlwkit.log import health
+
+    result = health.status(folder)
+    if as_json:
+        summary = {
+            "observers": result.manifest.observers,
+            "key_id": result.manifest.key_id,
+            "last_window": result.last_window and result.last_window.isoformat(),
+            "addresses": result.addresses,
+            "rotating_share": result.rotating_share,
+            "size": result.size,
+            "days": json.loads(result.days.astype({"day": str}).to_json(orient="records")),
+        }
+        typer.echo(json.dumps(summary, indent=2))
+        return
+    naming = f"pseudonyms from key {result.manifest.key_id}" if result.manifest.key_id else "no pseudonyms"
+    typer.echo(
+        f"{folder}: {result.size / 1e6:,.1f} MB, {'synthetic, ' * bool(result.manifest.synthetic)}{naming}"
+    )
+    if result.last_window:
+        age = (datetime.now(UTC) - result.last_window).total_seconds()
+        when = f"{spell(abs(age))} {'ago' if age >= 0 else 'from now'}"
+        typer.echo(f"The last window ended at {result.last_window:%Y-%m-%d %H:%M:%S} UTC, {when}.")
+    if result.days.empty:
+        typer.echo("It holds no windows yet.")
+        return
+    if result.rotating_share is not None:
+        typer.echo(f"Of {result.addresses:,} addresses, {result.rotating_share:.0%} are rotating.")
+    all_days = sorted(set(result.days["day"]))
+    for observer, table in result.days[result.days["day"].isin(all_days[-days:])].groupby("observer"):
+        typer.echo(f"\n{observer}\n{_day_lines(table)}")
+    if len(all_days) > days:
+        typer.echo(f"\n{len(all_days) - days} earlier days are not shown: see --days.")
+    for column, note in (
+        ("doubtful_hours", "heard nothing at all for 90 s or more: an empty place, or a stalled adapter"),
+        ("unsynced_hours", "have times that no time server confirmed, which may be wrong"),
+    ):
+        if hours := result.days.groupby(["observer", "radio"])[column].sum().max():
+            typer.echo(f"\nWindows worth {spell(hours * HOUR)} {note}.")
+
+
+def _day_lines(table: "pd.DataFrame") -> str:
+    columns = ["day", "radio", "hours", "coverage", "addresses", "rotating_share", "main_gap"]
+    headers = ["day (UTC)", "radio", "hours", "coverage", "addresses", "rotating", "main gap"]
+    percent = "{:.0%}".format
+    formats = {"hours": "{:.1f}".format, "coverage": percent, "rotating_share": percent}
+    return table.to_string(columns=columns, header=headers, formatters=formats, na_rep="-", index=False)
+
+
+@app.command()
+def forget(
+    device: Annotated[
+        str,
+        typer.Argument(metavar="ADDRESS", help="A hardware address, a pseudonym or a participant's name."),
+    ],
+    folder: Folder = Path("logs"),
+    key: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="The log's key, if it is not yours.")
+    ] = None,
+) -> None:
+    """Erase a device from a log, for good. Stop the scanner first.
+
+    Example: hlwkit forget 00:11:22:33:44:55 logs
+    """
+    from hlwkit.log import erasure
+
+    erased = erasure.forget(device, folder, key=key)
+    if not erased:
+        raise InputError(f"{folder} holds no row of that device, so nothing was erased")
+    typer.echo(f"Erased {erased:,} rows. To keep the device out from now on, list it in a file for --ignore.")
+
+
+@app.command("new-key")
+def new_key(path: Annotated[Path, typer.Argument(metavar="FILE", help="Where to write the key.")]) -> None:
+    """Make a key for a study's scanners to share, so that their logs give a device one pseudonym.
+
+    Example: hlwkit new-key study.key
+    """
+    from hlwkit.log import pseudonyms
+
+    typer.echo(f"Wrote key {pseudonyms.new_key(path).id} to {path}. Keep it secret, and apart from the logs.")

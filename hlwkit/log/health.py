@@ -1,0 +1,169 @@
+"""How well a log's radios listened, day by day."""
+
+from collections import Counter, defaultdict
+from dataclasses import dataclass, field
+from datetime import UTC, datetime, timedelta
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from hlwkit.durations import DAY, HOUR, MICROS
+from hlwkit.log.manifest import Manifest, read_manifest
+from hlwkit.log.parquet import plain
+from hlwkit.log.reader import read_rows
+from hlwkit.log.schema import Kind, State
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+_DAY = DAY * MICROS
+_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+_NOT_RUNNING = "not running"
+_DAYS = pa.schema(
+    [
+        ("day", pa.date32()),
+        ("observer", pa.string()),
+        ("radio", pa.string()),
+        ("hours", pa.float64()),
+        ("coverage", pa.float64()),
+        ("main_gap", pa.string()),
+        ("doubtful_hours", pa.float64()),
+        ("unsynced_hours", pa.float64()),
+        ("addresses", pa.int64()),
+        ("rotating_share", pa.float64()),
+    ]
+)
+
+
+@dataclass(frozen=True)
+class Status:
+    manifest: Manifest
+    days: "pd.DataFrame"
+    """One row per UTC day, observer and radio; docs/scanning.md explains the columns."""
+    last_window: datetime | None
+    """When the window that was written last ended."""
+    addresses: int
+    rotating_share: float | None
+    """Of the distinct addresses in the whole log."""
+    size: int
+    """Bytes on disk."""
+
+
+@dataclass
+class _Day:
+    recorded: float = 0
+    listened: float = 0
+    doubtful: float = 0
+    unsynced: float = 0
+    gaps: defaultdict[str, float] = field(default_factory=lambda: defaultdict(float))
+
+
+class _Listening:
+    """Microseconds of coverage by observer, radio and day."""
+
+    def __init__(self) -> None:
+        self.days: defaultdict[tuple[str, str, int], _Day] = defaultdict(_Day)
+        self.spans: dict[str, tuple[int, int]] = {}
+        self.last_end: int | None = None
+
+    def add(self, coverage: pa.Table) -> None:
+        columns = [
+            coverage[name].to_pylist() for name in ("observer", "radio", "listened", "state", "synced")
+        ]
+        columns += [coverage[name].cast(pa.int64()).to_pylist() for name in ("start", "end")]
+        for observer, radio, listened, state, synced, start, end in zip(*columns, strict=True):
+            first, last = self.spans.get(observer, (start, end))
+            self.spans[observer], self.last_end = (min(first, start), max(last, end)), end
+            for number in _day_numbers(start, end):
+                day, length = self.days[observer, radio, number], _overlap(number, start, end)
+                heard = listened * MICROS * length / max(end - start, 1)
+                day.recorded += length
+                day.listened += heard
+                day.doubtful += heard * (state == State.DOUBTFUL)
+                day.unsynced += heard * (synced is False)
+                if state not in (State.LISTENING, State.DOUBTFUL):
+                    day.gaps[state] += length - heard
+
+
+def status(folder: Path | str = "logs") -> Status:
+    """Sum up a log's coverage and addresses. It may be read while a scanner writes it."""
+    folder = Path(folder)
+    manifest = read_manifest(folder)
+    listening, seen = _Listening(), []
+    for rows in read_rows(folder):
+        if len(rows.coverage):
+            listening.add(plain(rows).coverage)
+        if len(rows.detections):
+            seen.append(_distinct_by_day(rows.detections))
+    by_day, overall = Counter[tuple[Any, ...]](), Counter[tuple[Any, ...]]()
+    if seen:
+        table = pa.concat_tables(seen)
+        by_day = _count_devices(table, ["observer", "radio", "day", "rotating"])
+        overall = _count_devices(table, ["rotating"])
+    return Status(
+        manifest,
+        _day_table(listening, by_day).to_pandas(),
+        None if listening.last_end is None else _EPOCH + timedelta(microseconds=listening.last_end),
+        overall.total(),
+        overall[True,] / overall.total() if overall else None,
+        _size(folder),
+    )
+
+
+def _distinct_by_day(detections: pa.Table) -> pa.Table:
+    names = ["observer", "radio", "device", "kind"]
+    day = pc.divide(detections["start"].cast(pa.int64()), _DAY)
+    distinct = detections.select(names).append_column("day", day).group_by([*names, "day"]).aggregate([])
+    text = {name: distinct[name].cast(pa.string()) for name in names}
+    rotating = pc.equal(text.pop("kind"), str(Kind.ROTATING))
+    return pa.table({**text, "day": distinct["day"], "rotating": rotating})
+
+
+def _count_devices(seen: pa.Table, keys: list[str]) -> Counter[tuple[Any, ...]]:
+    counts = seen.group_by(keys).aggregate([("device", "count_distinct")]).to_pylist()
+    return Counter({tuple(row[key] for key in keys): row["device_count_distinct"] for row in counts})
+
+
+def _day_table(listening: _Listening, addresses: Counter[tuple[Any, ...]]) -> pa.Table:
+    # Days on which the scanner never ran are the ones that matter most, so they get rows too.
+    keys = {key[:3] for key in addresses} | {
+        (observer, radio, number)
+        for observer, radio in {key[:2] for key in listening.days}
+        for number in _day_numbers(*listening.spans[observer])
+    }
+    rows = []
+    for observer, radio, number in sorted(keys, key=lambda key: (key[2], *key[:2])):
+        rotating, lasting = (addresses[observer, radio, number, flag] for flag in (True, False))
+        row = {"day": number, "observer": observer, "radio": radio, "addresses": rotating + lasting}
+        row["rotating_share"] = rotating / (rotating + lasting) if rotating + lasting else None
+        if observer in listening.spans and (length := _overlap(number, *listening.spans[observer])) > 0:
+            day = listening.days[observer, radio, number]
+            gaps = day.gaps | {_NOT_RUNNING: length - day.recorded}
+            longest = max(gaps, key=gaps.__getitem__)
+            row |= {
+                "hours": day.listened / MICROS / HOUR,
+                "coverage": day.listened / length,
+                "main_gap": longest if gaps[longest] >= length / 100 else "",
+                "doubtful_hours": day.doubtful / MICROS / HOUR,
+                "unsynced_hours": day.unsynced / MICROS / HOUR,
+            }
+        rows.append(row)
+    return pa.Table.from_pylist(rows, schema=_DAYS)
+
+
+def _day_numbers(start: int, end: int) -> range:
+    return range(start // _DAY, max(start, end - 1) // _DAY + 1)
+
+
+def _overlap(day_number: int, start: int, end: int) -> int:
+    return min(end, (day_number + 1) * _DAY) - max(start, day_number * _DAY)
+
+
+def _size(folder: Path) -> int:
+    while True:
+        try:
+            return sum(path.stat().st_size for path in folder.rglob("*") if path.is_file())
+        except FileNotFoundError:  # Compacted just now.
+            continue

@@ -1,0 +1,67 @@
+"""Time for the scanner. Windows run on the boot clock, so a jump of the wall clock cannot bend them."""
+
+import ctypes
+import sys
+import time
+from pathlib import Path
+from typing import NamedTuple
+
+from hlwkit.durations import MICROS
+
+# The kernel lets its error estimate grow to this many microseconds when no time server corrects it.
+_UNSYNCED_ERROR = 16 * MICROS
+
+
+class Stamp(NamedTuple):
+    boot: str | None
+    boot_time: int
+    """The wall clock minus the boot clock, in microseconds."""
+    synced: bool | None
+
+
+class Clock:
+    def __init__(self) -> None:
+        linux = sys.platform == "linux"
+        boot = Path("/proc/sys/kernel/random/boot_id").read_text("ascii").strip() if linux else None
+        self._stamp = Stamp(boot, 0, None)
+
+    def now(self) -> float:
+        """Seconds on the boot clock, which counts through sleep."""
+        if sys.platform == "win32":
+            return time.monotonic()
+        return time.clock_gettime(time.CLOCK_BOOTTIME if sys.platform == "linux" else time.CLOCK_MONOTONIC)
+
+    def awake(self) -> float:
+        """Seconds for timeouts: a radio has not hung just because the machine slept."""
+        return time.monotonic()
+
+    def wall(self) -> float:
+        return time.time()
+
+    def sleep(self, seconds: float) -> None:
+        time.sleep(seconds)
+
+    def is_synced(self) -> bool | None:
+        """Whether a time server has set the wall clock lately; None where the system does not say."""
+        if sys.platform != "linux":
+            return None
+        # A `struct timex` of zeros changes nothing. Its fourth long is the error estimate.
+        timex = (ctypes.c_long * 64)()
+        return None if ctypes.CDLL(None).adjtimex(timex) < 0 else bool(timex[3] < _UNSYNCED_ERROR)
+
+    def stamp(self) -> Stamp:
+        """Relate the boot clock to the wall clock as it stands now."""
+        # Asked first, so that a sync between the two readings cannot vouch for the time before it.
+        synced = self.is_synced()
+        boot_time = self._boot_time()
+        if abs(boot_time - self._stamp.boot_time) < MICROS // 10:
+            # The same clock as before: windows stay end to end, and hours offline do not undo a sync.
+            boot_time, synced = self._stamp.boot_time, self._stamp.synced or synced
+        self._stamp = self._stamp._replace(boot_time=boot_time, synced=synced)
+        return self._stamp
+
+    def _boot_time(self) -> int:
+        while True:
+            before, wall, after = self.now(), self.wall(), self.now()
+            if after - before < 0.02:  # Otherwise we were paused between the readings.
+                return round((wall - after) * MICROS)

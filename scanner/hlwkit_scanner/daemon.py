@@ -1,0 +1,156 @@
+"""`hlwkit scan`: the main loop."""
+
+import math
+import secrets
+import signal
+import threading
+from collections import Counter
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from typing import NamedTuple
+
+from hlwkit.durations import spell, to_seconds
+from hlwkit.log.manifest import Manifest, is_log, read_manifest
+from hlwkit.log.pseudonyms import load_key
+from hlwkit.log.schema import Mount, Radio, State
+from hlwkit.log.writer import LogWriter, check_folder
+from hlwkit_scanner.clock import Clock
+from hlwkit_scanner.identities import Identities
+from hlwkit_scanner.radios import sources_for
+from hlwkit_scanner.settings import Settings
+from hlwkit_scanner.source import Condition, RadioError, Source
+from hlwkit_scanner.store import Store
+from hlwkit_scanner.supervisor import Radios
+from hlwkit_scanner.watchdog import tell_systemd
+from hlwkit_scanner.windows import Windows
+
+_TICK = 0.5
+
+
+class Progress(NamedTuple):
+    observer: str
+    windows: int
+    """Windows on disk from this run."""
+    detections: int
+    """Rows on disk from this run."""
+    heard: dict[Radio, int]
+    """Addresses so far in the open window, for each radio that is listening."""
+    not_saving: str | None
+    """Why the disk takes no more, if it does not."""
+
+
+def scan(
+    settings: Settings | None = None,
+    *,
+    stop: threading.Event | None = None,
+    notify: Callable[[str], None] = lambda message: None,
+    show: Callable[[Progress], None] = lambda progress: None,
+) -> Progress:
+    """Record a log until the duration is over, `stop` is set, or SIGINT or SIGTERM arrives.
+
+    `notify` gets a line whenever a radio or the disk fails or recovers; `show` gets the running counts.
+    Raises RadioError if no radio works, or one that was named does not.
+    """
+    settings, stop = settings or Settings(), stop or threading.Event()
+    with _stopping_on_signals(stop):
+        return record(settings, sources_for(settings), Clock(), stop, notify, show)
+
+
+def prepare(settings: Settings) -> tuple[Manifest, Identities]:
+    """Read the key and the lists, and check that the folder can take this scan."""
+    folder = Path(settings.folder)
+    key = None if settings.keep_addresses else load_key(Path(settings.key) if settings.key else None)
+    identities = Identities(key, settings.ignore, settings.participants)
+    stored = read_manifest(folder) if is_log(folder) else Manifest({}, None)
+    # Random, because a host name often names its owner.
+    observer = settings.observer or stored.scanner or f"observer-{secrets.token_hex(3)}"
+    mount = Mount.FIXED if settings.fixed else stored.observers.get(observer, Mount.CARRIED)
+    manifest = Manifest({observer: mount}, key.id if key else None, scanner=observer)
+    check_folder(folder, manifest)
+    return manifest, identities
+
+
+def record(
+    settings: Settings,
+    sources: list[Source],
+    clock: Clock,
+    stop: threading.Event,
+    notify: Callable[[str], None],
+    show: Callable[[Progress], None],
+) -> Progress:
+    """The scan itself, on any sources and clock."""
+    folder = Path(settings.folder)
+    manifest, identities = prepare(settings)
+    [(observer, mount)] = manifest.observers.items()
+    with ExitStack() as stack:
+        # A second scanner is refused before it touches a radio; a new log is begun only once a radio works.
+        writer = stack.enter_context(LogWriter(folder, manifest)) if is_log(folder) else None
+        duration = math.inf if settings.duration is None else to_seconds(settings.duration)
+        windows = Windows(clock, settings.window_seconds, duration, settings.required)
+        radios = Radios(sources, windows)
+        stack.callback(radios.stop)
+        while not (settings.keep_trying or _can_begin(settings, radios.tend())):
+            if stop.is_set():
+                return Progress(observer, 0, 0, {}, None)
+            clock.sleep(0.05)
+        store = Store(writer or stack.enter_context(LogWriter(folder, manifest)), observer, notify)
+        notify(
+            f"recording to {folder} as {observer} ({mount}), in windows of {spell(windows.interval)}, "
+            + (f"with pseudonyms from key {manifest.key_id}" if manifest.key_id else "with raw addresses")
+        )
+        tell_systemd("READY=1")
+
+        def save(*, last: bool = False) -> None:
+            store.save(
+                [w._replace(detections=identities.named(w.detections)) for w in windows.take(last=last)]
+            )
+
+        def progress(heard: dict[Radio, int]) -> Progress:
+            return Progress(observer, store.windows_saved, store.detections_saved, heard, store.failure)
+
+        told: dict[Radio, Condition] = {}
+        while not stop.is_set() and clock.now() < windows.deadline:
+            save()
+            conditions = radios.tend()
+            for radio, condition in conditions.items():
+                if condition != told.get(radio):
+                    notify(f"{radio}: {_news(condition, told.get(radio))}")
+            told = conditions
+            counts = Counter(windows.heard_so_far())
+            show(progress({r: counts[r] for r, c in conditions.items() if c.state is State.LISTENING}))
+            tell_systemd("WATCHDOG=1")
+            wake = min(windows.start() + windows.interval, windows.deadline)
+            clock.sleep(max(0, min(_TICK, wake - clock.now())))
+        tell_systemd("STOPPING=1")
+        # Saved before the radios are stopped, which can hang.
+        save(last=True)
+        radios.stop()
+        store.close()
+        return progress({})
+
+
+def _can_begin(settings: Settings, conditions: dict[Radio, Condition]) -> bool:
+    failed = {r: c for r, c in conditions.items() if c.state is not State.LISTENING}
+    reasons = "".join(f"\n  {radio}: {failed[radio]}" for radio in settings.wanted if radio in failed)
+    all_reported = settings.required <= conditions.keys()
+    if len(failed) == len(settings.wanted):
+        raise RadioError(f"no radio is usable{reasons}")
+    if all_reported and settings.required & failed.keys():
+        raise RadioError(f"a radio that was asked for is not usable{reasons}")
+    return all_reported and len(conditions) > len(failed)
+
+
+def _news(condition: Condition, before: Condition | None) -> str:
+    if condition.state is State.LISTENING:
+        return str(condition)
+    return f"{'not listening' if before else 'skipped for now'}: {condition}"
+
+
+@contextmanager
+def _stopping_on_signals(stop: threading.Event) -> Iterator[None]:
+    with ExitStack() as stack:
+        if threading.current_thread() is threading.main_thread():
+            for number in (signal.SIGINT, signal.SIGTERM):
+                stack.callback(signal.signal, number, signal.signal(number, lambda *_: stop.set()))
+        yield

@@ -1,0 +1,141 @@
+"""Bluetooth on Linux, through bleak and BlueZ.
+
+LE and Classic take turns in each window. BlueZ does not say over which of them it heard a device, so
+that is the one sure way to tell them apart.
+"""
+
+from functools import partial
+
+from bleak import BleakScanner
+from bleak.backends.device import BLEDevice
+from bleak.backends.scanner import AdvertisementData
+from bleak.exc import BleakDBusError
+from dbus_fast import DBusError
+
+from hlwkit.log.addresses import address_kind, bluetooth_role
+from hlwkit.log.schema import Radio, Sighting, State
+from hlwkit_scanner.radios.bus import Service, connect
+from hlwkit_scanner.radios.turns import TURNS_END, take_turn
+from hlwkit_scanner.settings import Settings
+from hlwkit_scanner.source import Ear, Unavailable, measured
+from hlwkit_scanner.windows import SILENCE
+
+_ADAPTER = "org.bluez.Adapter1"
+_TRANSPORTS = {Radio.BLE: "le", Radio.CLASSIC: "bredr"}
+# Just short of the kernel's own 10.24 s: a stop that meets its restart can leave BlueZ deaf.
+_LONGEST_INQUIRY = 10.0
+_POWER_ON = "sudo rfkill unblock bluetooth; bluetoothctl power on"
+
+
+async def listen(ear: Ear, settings: Settings) -> None:
+    shares = _shares([radio for radio in _TRANSPORTS if radio in settings.wanted], ear.interval)
+    async with connect("org.bluez", "bluetooth") as bluez:
+        adapter = _Adapter(ear, bluez, await _choose_adapter(bluez, settings.adapter), shares)
+        began = ear.now()
+        for radio in shares:
+            await adapter.scan(radio, until=began)  # Only to learn at once which radios work.
+        # After a long silence, return to be started afresh on new connections.
+        while not (ear.is_silent() and ear.now() - began > SILENCE):
+            start = until = ear.window_start()
+            for radio, share in shares.items():
+                until += share * ear.interval
+                if ear.now() < until:
+                    await adapter.scan(radio, until)
+                    await ear.pause(until)
+            await ear.pause(start + ear.interval)
+
+
+def _shares(radios: list[Radio], interval: float) -> dict[Radio, float]:
+    """Each radio's share of a window, in the order of their turns."""
+    if len(radios) == 1:
+        return {radios[0]: TURNS_END}
+    classic = min(0.5, _LONGEST_INQUIRY / interval)
+    return {Radio.BLE: TURNS_END - classic, Radio.CLASSIC: classic}
+
+
+async def _choose_adapter(bluez: Service, name: str | None) -> str:
+    adapters = {
+        path: interfaces[_ADAPTER]
+        for path, interfaces in sorted((await bluez.objects("/")).items())
+        if _ADAPTER in interfaces and name in (None, path.rpartition("/")[2])
+    }
+    if not adapters:
+        raise Unavailable(
+            State.MISSING, f"there is no Bluetooth adapter {name or ''}".strip(), "bluetoothctl list"
+        )
+    for path, properties in adapters.items():
+        if properties["Powered"]:
+            return path
+    # It is never switched on from here: that would override flight mode.
+    raise Unavailable(State.OFF, "Bluetooth is switched off", _POWER_ON)
+
+
+class _Adapter:
+    def __init__(self, ear: Ear, bluez: Service, path: str, shares: dict[Radio, float]) -> None:
+        self._ear = ear
+        self._bluez = bluez
+        self._path = path
+        self._name = path.rpartition("/")[2]
+        self._shares = shares
+        self._refused: set[Radio] = set()
+        self._shared = False
+
+    async def scan(self, radio: Radio, until: float) -> None:
+        # BlueZ merges the discoveries of all programs, and gives everyone all the results.
+        self._shared = await self._property("Discovering")
+        scanner = BleakScanner(
+            partial(self._heard, radio),
+            bluez={
+                "adapter": self._name,
+                "filters": {"Transport": _TRANSPORTS[radio], "DuplicateData": True},
+            },
+        )
+        share = self._shares[radio]
+        try:
+            await take_turn(
+                self._ear, radio, scanner, through=self._name, until=until, share=share, check=self._check
+            )
+        except BleakDBusError as error:
+            await self._check_power()
+            # An adapter may have only one of the two radios.
+            self._refused.add(radio)
+            if self._refused == self._shares.keys():
+                raise
+            self._ear.failed([radio], error)
+        else:
+            self._refused.discard(radio)
+
+    async def _property(self, name: str) -> bool:
+        try:
+            return bool(await self._bluez.get(self._path, _ADAPTER, name))
+        except DBusError as error:
+            if error.type.endswith((".UnknownObject", ".UnknownMethod")):
+                raise Unavailable(State.MISSING, f"{self._name} was unplugged", "bluetoothctl list") from None
+            raise
+
+    async def _check_power(self) -> None:
+        if not await self._property("Powered"):
+            raise Unavailable(State.OFF, "Bluetooth is switched off", _POWER_ON)
+
+    async def _check(self) -> None:
+        if not await self._property("Discovering"):
+            await self._check_power()
+            raise Unavailable(State.FAILED, "BlueZ ended the scan")
+
+    def _heard(self, radio: Radio, device: BLEDevice, _: AdvertisementData) -> None:
+        # bleak calls for any change to a device. BlueZ clears the RSSI when a discovery ends, so a
+        # device that has one was heard in this turn.
+        properties = device.details["props"]
+        if properties.get("RSSI", -127) == -127:
+            return
+        random = properties["AddressType"] == "random"
+        device_class = properties.get("Class", 0)
+        # Every answer to an inquiry has a class, but so may an LE advertiser that is also Classic.
+        has_classic = bool(device_class) and not random
+        if radio is Radio.CLASSIC and not has_classic:
+            return
+        if radio is Radio.BLE and has_classic and self._shared:
+            return
+        kind = address_kind(radio, int(device.address[:2], 16), random=random)
+        role = bluetooth_role(device_class)
+        self._ear.heard(Sighting(radio, device.address, kind, role, measured(properties["RSSI"])))

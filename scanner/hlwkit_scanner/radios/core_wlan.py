@@ -1,0 +1,28 @@
+"""Access points on macOS, through CoreWLAN."""
+
+import CoreWLAN
+import objc
+
+from hlwkit.log.schema import State
+from hlwkit_scanner.radios.sweeps import Found, sweep_each_window
+from hlwkit_scanner.settings import Settings
+from hlwkit_scanner.source import Ear, Unavailable
+
+
+async def listen(ear: Ear, settings: Settings) -> None:
+    await sweep_each_window(ear, "CoreWLAN", _sweep)
+
+
+async def _sweep() -> Found:
+    # This thread has no run loop to free what each scan leaves behind.
+    with objc.autorelease_pool():
+        interface = CoreWLAN.CWWiFiClient.sharedWiFiClient().interface()
+        if interface is None:
+            raise Unavailable(State.MISSING, "there is no Wi-Fi adapter")
+        if not interface.powerOn():
+            fix = f"networksetup -setairportpower {interface.interfaceName()} on"
+            raise Unavailable(State.OFF, "Wi-Fi is switched off", fix)
+        networks, error = interface.scanForNetworksWithSSID_includeHidden_error_(None, True, None)
+        if networks is None:
+            raise Unavailable(State.FAILED, f"CoreWLAN could not scan: {error}")
+        return [(network.bssid(), network.rssiValue()) for network in networks]

@@ -1,0 +1,54 @@
+"""Bluetooth LE on macOS and Windows, through bleak."""
+
+import sys
+from functools import partial
+
+from bleak import BleakScanner
+from bleak.backends.device import BLEDevice
+from bleak.backends.scanner import AdvertisementData
+from bleak.exc import BleakBluetoothNotAvailableError
+
+from hlwkit.log.addresses import address_kind, canonical
+from hlwkit.log.schema import Radio, Role, Sighting, State
+from hlwkit_scanner.radios.turns import TURNS_END, take_turn
+from hlwkit_scanner.settings import Settings
+from hlwkit_scanner.source import Ear, Unavailable, measured
+
+WINDOWS = sys.platform == "win32"
+# Windows.Devices.Bluetooth.BluetoothAddressType; its third value is "unspecified".
+_IS_RANDOM = {0: False, 1: True}
+
+
+async def listen(ear: Ear, settings: Settings) -> None:
+    try:
+        # macOS names devices by UUIDs that differ between Macs and hide whether the address rotates.
+        scanner = BleakScanner(
+            partial(_heard, ear), scanning_mode="passive" if WINDOWS else "active", cb={"use_bdaddr": True}
+        )
+        while True:
+            start = ear.window_start()
+            until = start + TURNS_END * ear.interval
+            await take_turn(
+                ear, Radio.BLE, scanner, through="the system's adapter", until=until, share=TURNS_END
+            )
+            await ear.pause(start + ear.interval)
+    except BleakBluetoothNotAvailableError as error:
+        if error.reason.name == "POWERED_OFF":
+            raise Unavailable(State.OFF, "Bluetooth is switched off", "switch it on in Settings") from None
+        if error.reason.name.startswith("DENIED"):
+            fix = "allow Bluetooth for your terminal in the privacy settings"
+            raise Unavailable(State.DENIED, "the system does not let hlwkit use Bluetooth", fix) from None
+        raise Unavailable(State.MISSING, error.args[0]) from None
+
+
+def _heard(ear: Ear, device: BLEDevice, advert: AdvertisementData) -> None:
+    address = canonical(device.address)
+    # Windows gives zeros for an anonymous advert, and −127 dBm for a device that has gone.
+    if address is None or address == "00:00:00:00:00:00" or advert.rssi == -127:
+        return
+    random = None
+    if WINDOWS:
+        raw = advert.platform_data[1]
+        random = _IS_RANDOM.get((raw.adv or raw.scan).bluetooth_address_type)
+    kind = address_kind(Radio.BLE, int(address[:2], 16), random=random)
+    ear.heard(Sighting(Radio.BLE, address, kind, Role.UNKNOWN, measured(advert.rssi)))

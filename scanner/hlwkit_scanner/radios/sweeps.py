@@ -1,0 +1,33 @@
+"""Access points without monitor mode: one sweep of the channels in each window."""
+
+from collections.abc import Awaitable, Callable
+
+from hlwkit.log.addresses import address_kind, canonical
+from hlwkit.log.schema import Radio, Role, Sighting, State
+from hlwkit_scanner.radios import LONGEST_SWEEP
+from hlwkit_scanner.source import Ear, Unavailable, measured
+
+Found = list[tuple[str | None, int]]
+"""The address of each access point heard in this very sweep, and its signal in dBm or else 0."""
+
+ALLOW_LOCATION = "allow location access for your terminal in the privacy settings"
+
+
+async def sweep_each_window(ear: Ear, through: str, sweep: Callable[[], Awaitable[Found]]) -> None:
+    while True:
+        began = ear.now()
+        found = await sweep()
+        # A longer sweep held a sleep, and saw wherever the machine was before it.
+        if ear.now() - began <= LONGEST_SWEEP:
+            sightings = [_sighting(*access_point) for access_point in found]
+            ear.ready(Radio.WIFI_AP, through)
+            ear.swept(Radio.WIFI_AP, sightings)
+            await ear.pause(ear.window_start() + ear.interval)
+
+
+def _sighting(text: str | None, rssi: int) -> Sighting:
+    address = canonical(text or "")
+    if address is None:
+        raise Unavailable(State.DENIED, "the system withholds the access points' addresses", ALLOW_LOCATION)
+    kind = address_kind(Radio.WIFI_AP, int(address[:2], 16))
+    return Sighting(Radio.WIFI_AP, address, kind, Role.ACCESS_POINT, measured(rssi))

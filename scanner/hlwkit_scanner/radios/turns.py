@@ -1,0 +1,45 @@
+"""One turn of a bleak scanner."""
+
+import asyncio
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
+
+from bleak import BleakScanner
+
+from hlwkit.log.schema import Radio
+from hlwkit_scanner.source import Ear
+
+LONGEST_STOP = 3.0
+TURNS_END = 0.99
+"""The share of a window after which all turns are over, so that each counts towards its own window."""
+
+
+async def take_turn(
+    ear: Ear,
+    radio: Radio,
+    scanner: BleakScanner,
+    *,
+    through: str,
+    until: float,
+    share: float,
+    check: Callable[[], Awaitable[None]] | None = None,
+) -> None:
+    """Scan until `until`, in a turn that is `share` of a window when whole.
+
+    Systems report a device that does not change only once per scan, so one long scan would lose it.
+    `check` raises if the scan has died, which bleak does not notice.
+    """
+    await scanner.start()
+    try:
+        ear.ready(radio, through)
+        since = ear.now()
+        while since < until:
+            await asyncio.sleep(min(1.0, ear.interval / 10, until - since))
+            if check:
+                await check()
+            since = ear.listened(radio, since, 1 / share)
+    except BaseException:
+        with suppress(Exception):  # It would hide the first error.
+            await asyncio.wait_for(scanner.stop(), LONGEST_STOP)
+        raise
+    await asyncio.wait_for(scanner.stop(), LONGEST_STOP)

@@ -1,0 +1,130 @@
+"""Running the scan under systemd, as the user who installs it."""
+
+import getpass
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+from hlwkit.errors import HlwkitError, InputError
+from hlwkit.log.pseudonyms import default_key_path
+from hlwkit.log.schema import Radio
+from hlwkit_scanner.daemon import prepare
+from hlwkit_scanner.settings import Settings
+
+UNIT = Path("/etc/systemd/system/hlwkit.service")
+_SYSTEMD_IS_RUNNING = Path("/run/systemd/system")
+_CAPABILITIES = {Radio.WIFI_AP: {"CAP_NET_ADMIN"}, Radio.WIFI_STATION: {"CAP_NET_ADMIN", "CAP_NET_RAW"}}
+
+_TEMPLATE = """\
+[Unit]
+Description=hlwkit encounter scanner
+After=bluetooth.service NetworkManager.service
+RequiresMountsFor={folder}
+StartLimitIntervalSec=0
+
+[Service]
+Type=notify
+User={user}
+ExecStart={command}
+Restart=always
+RestartSec=10
+WatchdogSec=120
+# Only the scanner is told to stop; it waits for its compaction.
+KillMode=mixed
+# A core dump would hold raw addresses and the key.
+LimitCORE=0
+AmbientCapabilities={capabilities}
+CapabilityBoundingSet={capabilities}
+NoNewPrivileges=yes
+ProtectSystem=strict
+ProtectHome=read-only
+ReadWritePaths={folder}
+IPAddressDeny=any
+
+[Install]
+WantedBy=multi-user.target
+"""
+
+
+def service_unit(settings: Settings) -> str:
+    """Return the systemd unit that runs this scan from boot on."""
+    if settings.duration is not None:
+        raise InputError("a service runs until it is removed: leave out --duration")
+    # The colon stops systemd from expanding $NAME in the arguments.
+    command = [f":{sys.executable}", "-P", "-m", "hlwkit", "scan", *_arguments(settings)]
+    return _TEMPLATE.format(
+        user=getpass.getuser(),
+        folder=_quoted(_absolute(settings.folder)),
+        command=" ".join(map(_quoted, command)),
+        capabilities=" ".join(sorted({c for radio in settings.wanted for c in _CAPABILITIES.get(radio, ())})),
+    )
+
+
+def install_service(settings: Settings) -> Path:
+    """Install and start the unit, asking sudo for just those steps. Returns the unit's path."""
+    _require_systemd()
+    if os.geteuid() == 0:
+        raise InputError("the scanner should not run as root: run this without sudo, as the log's owner")
+    unit = service_unit(settings)
+    prepare(settings)
+    Path(settings.folder).mkdir(parents=True, exist_ok=True)
+    _as_root("tee", str(UNIT), text=unit)
+    _as_root("systemctl", "daemon-reload")
+    _as_root("systemctl", "enable", "--quiet", UNIT.name)
+    _as_root("systemctl", "restart", UNIT.name)
+    return UNIT
+
+
+def remove_service() -> bool:
+    """Stop and remove the unit, leaving the log and the key. Returns whether there was one."""
+    _require_systemd()
+    if not UNIT.exists():
+        return False
+    _as_root("systemctl", "disable", "--quiet", "--now", UNIT.name)
+    _as_root("rm", str(UNIT))
+    _as_root("systemctl", "daemon-reload")
+    return True
+
+
+def _arguments(settings: Settings) -> list[str]:
+    key = None if settings.keep_addresses else settings.key or default_key_path()
+    files = {"key": key, "ignore": settings.ignore, "participants": settings.participants}
+    options = [
+        ("interval", f"{settings.window_seconds:g}s"),
+        ("observer", settings.observer),
+        ("adapter", settings.adapter),
+        ("monitor", settings.monitor),
+        *(("radio", radio) for radio in settings.radios),
+        *(("channel", channel) for channel in settings.channels),
+        *((name, _absolute(path)) for name, path in files.items() if path),
+    ]
+    # At boot, the radios may come up after the scanner.
+    flags = {"fixed": settings.fixed, "keep-addresses": settings.keep_addresses, "keep-trying": True}
+    return [
+        _absolute(settings.folder),
+        *(f"--{name}={value}" for name, value in options if value),
+        *(f"--{name}" for name, given in flags.items() if given),
+    ]
+
+
+def _absolute(path: Path | str) -> str:
+    return str(Path(path).resolve())
+
+
+def _quoted(text: str) -> str:
+    """Make text one word that systemd takes literally (systemd.syntax and systemd.unit)."""
+    if not text.isprintable():
+        raise InputError(f"{text!r} cannot go into a unit file: it holds a control character")
+    return '"' + text.replace("\\", "\\\\").replace('"', '\\"').replace("%", "%%") + '"'
+
+
+def _require_systemd() -> None:
+    if not _SYSTEMD_IS_RUNNING.is_dir():
+        raise HlwkitError("this machine does not run systemd: start `hlwkit scan --keep-trying` at login")
+
+
+def _as_root(*command: str, text: str = "") -> None:
+    sudo = ["sudo"] if os.geteuid() else []
+    if subprocess.run([*sudo, *command], input=text.encode(), stdout=subprocess.DEVNULL).returncode:
+        raise HlwkitError(f"`{' '.join([*sudo, *command])}` failed")

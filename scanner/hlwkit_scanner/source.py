@@ -1,0 +1,111 @@
+"""What a source of sightings is, and how it reports."""
+
+import asyncio
+import re
+from collections.abc import Callable, Coroutine, Iterable
+from typing import NamedTuple
+
+from hlwkit.errors import HlwkitError
+from hlwkit.log.addresses import ADDRESS_PATTERN
+from hlwkit.log.schema import Radio, Sighting, State
+from hlwkit_scanner.windows import Windows
+
+# A source proves that it listens at least once a second. A longer span holds a sleep or a stall.
+_LONGEST_CREDIT = 2.0
+
+
+class RadioError(HlwkitError):
+    """A radio that the scan cannot do without does not work."""
+
+
+class Unavailable(Exception):
+    """Why a radio cannot listen now, and the command that mends it."""
+
+    def __init__(self, state: State, detail: str, fix: str = "") -> None:
+        super().__init__(detail)
+        self.state = state
+        self.fix = fix
+
+
+class Condition(NamedTuple):
+    state: State
+    detail: str
+    """What the radio listens through, or why it does not."""
+    fix: str = ""
+
+    @classmethod
+    def of(cls, error: BaseException) -> "Condition":
+        if isinstance(error, Unavailable):
+            state, detail, fix = error.state, str(error), error.fix
+        else:
+            state, detail, fix = State.FAILED, f"{type(error).__name__}: {error}", ""
+        # Libraries name devices in their errors.
+        return cls(state, re.sub(ADDRESS_PATTERN, "(address)", detail), fix)
+
+    def __str__(self) -> str:
+        if self.state is State.LISTENING:
+            return f"listening through {self.detail}"
+        return f"{self.detail} (try: {self.fix})" if self.fix else self.detail
+
+
+class Ear:
+    """One attempt's line to the windows. Once closed it passes nothing on, even if the attempt lives on."""
+
+    def __init__(self, windows: Windows, conditions: dict[Radio, Condition]) -> None:
+        self._windows = windows
+        self._conditions = conditions
+        self.interval = windows.interval
+        self.now = windows.clock.now
+        self.window_start = windows.start
+        self.is_silent = windows.is_silent
+        self.is_open = True
+        self.has_started = False
+        self.signs_of_life = 0
+
+    def ready(self, radio: Radio, through: str) -> None:
+        self.has_started = True
+        self.signs_of_life += 1
+        self._set(radio, Condition(State.LISTENING, through))
+
+    def failed(self, radios: Iterable[Radio], error: BaseException) -> None:
+        for radio in radios:
+            self._set(radio, Condition.of(error))
+
+    def _set(self, radio: Radio, condition: Condition) -> None:
+        if self.is_open:
+            self._windows.set_state(radio, condition.state)
+            self._conditions[radio] = condition
+
+    def heard(self, sighting: Sighting) -> None:
+        if self.is_open:
+            self._windows.heard(sighting)
+
+    def listened(self, radio: Radio, since: float, weight: float = 1.0) -> float:
+        """Report that the radio was just found to be still listening. Returns the next call's `since`."""
+        self.signs_of_life += 1
+        now = self.now()
+        if self.is_open:
+            self._windows.listened(radio, max(since, now - _LONGEST_CREDIT), weight)
+        return now
+
+    def swept(self, radio: Radio, sightings: list[Sighting]) -> None:
+        if self.is_open:
+            self._windows.swept(radio, sightings)
+
+    async def pause(self, until: float) -> None:
+        while (left := until - self.now()) > 0:
+            self.signs_of_life += 1
+            await asyncio.sleep(min(left, 1.0))
+
+
+class Source(NamedTuple):
+    radios: list[Radio]
+    listen: Callable[[Ear], Coroutine[None, None, None]]
+    """Runs until cancelled, or returns to be started afresh. Each attempt has its own thread and loop."""
+    patience: float
+    """Seconds without a sign of life after which it has hung."""
+
+
+def measured(rssi: int) -> int | None:
+    """Systems say "no value" with 0, 127 or −127."""
+    return rssi if -127 < rssi < 0 else None

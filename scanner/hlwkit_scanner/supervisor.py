@@ -1,0 +1,113 @@
+"""Keeping each source alive, whatever becomes of the others."""
+
+import asyncio
+import logging
+import threading
+from contextlib import suppress
+
+from hlwkit.log.schema import Radio, State
+from hlwkit_scanner.source import Condition, Ear, Source, Unavailable
+from hlwkit_scanner.windows import Windows
+
+STARTING_PATIENCE = 60.0
+"""A first import on a small machine, or a permission dialog, takes far longer than any later call."""
+_CLEANUP = 4.0
+_MOST_STUCK = 4
+
+
+class _Attempt(threading.Thread):
+    def __init__(self, source: Source, ear: Ear) -> None:
+        # A daemon thread, so that a call which never returns cannot hold up the exit.
+        super().__init__(daemon=True)
+        self.ear = ear
+        self._source = source
+        self._task: asyncio.Task[None] | None = None
+
+    def run(self) -> None:
+        try:
+            asyncio.run(self._listen())
+        except (Exception, asyncio.CancelledError) as error:
+            self.ear.failed(self._source.radios, error)
+
+    async def _listen(self) -> None:
+        self._task = asyncio.current_task()
+        if self.ear.is_open:
+            await self._source.listen(self.ear)
+
+    def cancel(self) -> None:
+        self.ear.is_open = False
+        if self._task:
+            with suppress(RuntimeError):  # Its loop has closed already.
+                self._task.get_loop().call_soon_threadsafe(self._task.cancel)
+
+
+class Supervisor:
+    """Starts one source again, with backoff, whenever it fails or hangs."""
+
+    def __init__(self, source: Source, windows: Windows, conditions: dict[Radio, Condition]) -> None:
+        self._source = source
+        self._windows = windows
+        self._conditions = conditions
+        self._attempt: _Attempt | None = None
+        self._cancelled: list[_Attempt] = []
+        self._signs_of_life = 0
+        self._started = self._last_alive = self._due = self._delay = 0.0
+
+    def tend(self) -> None:
+        now = self._windows.clock.awake()
+        if self._attempt and self._has_ended(self._attempt, now):
+            self._attempt = None
+            # Never longer than half a window, so that a radio which comes back misses little.
+            interval = self._windows.interval
+            self._delay = (
+                0 if now - self._started > interval else min(2 * self._delay or interval / 20, interval / 2)
+            )
+            self._due = now + self._delay
+        self._cancelled = [attempt for attempt in self._cancelled if attempt.is_alive()]
+        if not self._attempt and now >= self._due and len(self._cancelled) < _MOST_STUCK:
+            self._attempt = _Attempt(self._source, Ear(self._windows, self._conditions))
+            self._started = self._last_alive = now
+            self._signs_of_life = 0
+            self._attempt.start()
+
+    def _has_ended(self, attempt: _Attempt, now: float) -> bool:
+        ear = attempt.ear
+        if ear.signs_of_life != self._signs_of_life:
+            self._signs_of_life, self._last_alive = ear.signs_of_life, now
+        patience = self._source.patience if ear.has_started else STARTING_PATIENCE
+        if attempt.is_alive() and now - self._last_alive > patience:
+            ear.failed(self._source.radios, Unavailable(State.HUNG, f"no answer for {patience:g} s"))
+            self.cancel()
+        return not (attempt.is_alive() and ear.is_open)
+
+    def cancel(self) -> None:
+        if self._attempt:
+            self._attempt.cancel()
+            self._cancelled.append(self._attempt)
+
+    def join(self) -> None:
+        if self._attempt:
+            self._attempt.join(_CLEANUP)
+
+
+class Radios:
+    """All the sources of a scan, and how each radio is doing."""
+
+    def __init__(self, sources: list[Source], windows: Windows) -> None:
+        # Their log records hold raw addresses. What matters reaches us as exceptions.
+        for library in ("bleak", "dbus_fast", "pyroute2"):
+            logging.getLogger(library).setLevel(logging.CRITICAL)
+        self._conditions: dict[Radio, Condition] = {}
+        self._supervisors = [Supervisor(source, windows, self._conditions) for source in sources]
+
+    def tend(self) -> dict[Radio, Condition]:
+        """Restart what needs it. Returns the condition of each radio that has reported."""
+        for supervisor in self._supervisors:
+            supervisor.tend()
+        return self._conditions.copy()
+
+    def stop(self) -> None:
+        for supervisor in self._supervisors:
+            supervisor.cancel()
+        for supervisor in self._supervisors:
+            supervisor.join()

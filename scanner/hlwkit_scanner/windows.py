@@ -1,0 +1,158 @@
+"""Binning what the radios report into windows. Addresses here are raw, and stay in memory."""
+
+import threading
+from collections import defaultdict, deque
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from hlwkit.durations import MICROS
+from hlwkit.log.schema import Coverage, Detection, Radio, Role, Sighting, State
+from hlwkit_scanner.clock import Clock
+
+SILENCE = 90.0
+"""Seconds without one LE advert after which an empty place cannot be told from a stalled adapter."""
+_HEALTHY = frozenset({State.LISTENING, State.IDLE})
+
+
+class Finished(NamedTuple):
+    detections: list[Detection]
+    coverage: list[Coverage]
+
+
+@dataclass(slots=True)
+class _Heard:
+    sighting: Sighting
+    first: float
+    last: float
+    rssi: int | None
+
+
+@dataclass
+class _Open:
+    start: float
+    end: float
+    states: dict[Radio, State]
+    heard: dict[tuple[Radio, str], _Heard] = field(default_factory=dict)
+    listened: defaultdict[Radio, float] = field(default_factory=lambda: defaultdict(float))
+
+
+class Windows:
+    """Safe to call from any thread. Whoever calls first after a window's end closes it."""
+
+    def __init__(self, clock: Clock, interval: float, duration: float, required: set[Radio]) -> None:
+        self.clock = clock
+        self.interval = interval
+        start = clock.now()
+        self.deadline = start + duration
+        self._lock = threading.Lock()
+        # A radio that this machine does not have gets no coverage rows, unless it was asked for.
+        self._states = dict.fromkeys(sorted(required), State.IDLE)
+        self._open = _Open(start, start + interval, {})
+        self._finished: deque[Finished] = deque()
+        self._last_advert = start
+
+    def start(self) -> float:
+        """When the open window began."""
+        with self._lock:
+            self._advance()
+            return self._open.start
+
+    def set_state(self, radio: Radio, state: State) -> None:
+        with self._lock:
+            self._advance()
+            if state is State.LISTENING or radio in self._states:
+                self._states[radio] = state
+            if state is not State.LISTENING:
+                self._open.states[radio] = state
+
+    def heard(self, sighting: Sighting) -> None:
+        with self._lock:
+            now = self._advance()
+            if now >= self.deadline:
+                return
+            if sighting.radio is Radio.BLE:
+                self._last_advert = now
+            key = sighting.radio, sighting.address
+            if (heard := self._open.heard.get(key)) is None:
+                self._open.heard[key] = _Heard(sighting, now, now, sighting.rssi)
+                return
+            heard.last = now
+            heard.rssi = strongest(heard.rssi, sighting.rssi)
+            if sighting.role is not Role.UNKNOWN:
+                heard.sighting = sighting
+
+    def listened(self, radio: Radio, since: float, weight: float = 1.0) -> None:
+        """Credit the open window with its part of the time from `since` until now."""
+        with self._lock:
+            now = self._advance()
+            self._open.listened[radio] += weight * max(
+                0, min(now, self.deadline) - max(since, self._open.start)
+            )
+
+    def swept(self, radio: Radio, sightings: list[Sighting]) -> None:
+        """Take a whole sweep of the channels, which covers the window in which it ends."""
+        with self._lock:
+            now = self._advance()
+            if now < self.deadline:
+                self._open.listened[radio] = self.interval
+                self._open.heard |= {(radio, s.address): _Heard(s, now, now, s.rssi) for s in sightings}
+
+    def is_silent(self) -> bool:
+        return self.clock.now() - self._last_advert > SILENCE
+
+    def heard_so_far(self) -> list[Radio]:
+        """The radio of each address in the open window."""
+        with self._lock:
+            return [radio for radio, _ in self._open.heard]
+
+    def take(self, *, last: bool = False) -> list[Finished]:
+        """Hand over the finished windows; if `last`, the open one too."""
+        with self._lock:
+            now = self._advance()
+            if last:
+                self.deadline = min(self.deadline, now)
+                self._finish(self._open)
+            finished, self._finished = list(self._finished), deque()
+        return finished
+
+    def _advance(self) -> float:
+        now = self.clock.now()
+        if now >= (start := self._open.end):
+            self._finish(self._open)
+            if now >= start + self.interval:
+                # Nothing ran for a whole window. One row says so, in place of a burst of empty windows.
+                self._finish(_Open(start, now, dict.fromkeys(self._states, State.ASLEEP)))
+                start = now
+            faults = {radio: state for radio, state in self._states.items() if state not in _HEALTHY}
+            self._open = _Open(start, start + self.interval, faults)
+        return now
+
+    def _finish(self, window: _Open) -> None:
+        end = min(window.end, self.deadline)
+        if end - window.start < 1e-3 and not window.heard:
+            return
+        boot, boot_time, synced = self.clock.stamp()
+
+        def wall(seconds: float) -> int:
+            return boot_time + round(seconds * MICROS)
+
+        detections = [
+            Detection(radio, address, h.sighting.kind, h.sighting.role, wall(h.first), wall(h.last), h.rssi)
+            for (radio, address), h in window.heard.items()
+        ]
+        coverage = []
+        for radio in self._states:
+            listened = round(min(window.listened[radio], end - window.start), 3)
+            state = window.states.get(radio, State.LISTENING if listened else State.IDLE)
+            if radio is Radio.BLE and state is State.LISTENING and end - self._last_advert > SILENCE:
+                state = State.DOUBTFUL
+            start = wall(window.start)
+            coverage.append(
+                Coverage(radio, start, wall(end), listened, state, boot, start - boot_time, synced)
+            )
+        if coverage:
+            self._finished.append(Finished(detections, coverage))
+
+
+def strongest(one: int | None, other: int | None) -> int | None:
+    return other if one is None else one if other is None else max(one, other)
