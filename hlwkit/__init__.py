@@ -1,0 +1,31 @@
+"""Log human encounters by radio, measure them, and test the Homesick Lévy Walk against them.
+
+Names are imported on first use, so that the daemon and small jobs do not pay for libraries they never call.
+"""
+
+from importlib import import_module
+from typing import Any
+
+from hlwkit.version import __version__
+
+_MODULE_OF = {
+    "HlwkitError": "hlwkit.errors",
+    "InputError": "hlwkit.errors",
+    "LogError": "hlwkit.errors",
+    "TooShortError": "hlwkit.errors",
+    "find_encounters": "hlwkit.encounters",
+    "contact_stats": "hlwkit.stats.observers",
+    "fit_tail": "hlwkit.stats.tails",
+    "simulate": "hlwkit.walks.simulation",
+}
+__all__ = ["__version__", *_MODULE_OF]
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _MODULE_OF:
+        raise AttributeError(f"module 'hlwkit' has no attribute {name!r}")
+    return getattr(import_module(_MODULE_OF[name]), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

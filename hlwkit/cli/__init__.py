@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from hlwkit.cli import scanning
+from hlwkit.cli import counting, scanning, walking
 from hlwkit.errors import HlwkitError
 from hlwkit.version import __version__
 
@@ -15,7 +15,8 @@ app = typer.Typer(
     # Typer's own tracebacks can show local variables, which may hold addresses.
     pretty_exceptions_enable=False,
 )
-app.add_typer(scanning.app)
+for commands in (scanning, counting, walking):
+    app.add_typer(commands.app)
 
 
 def _show_version(wanted: bool) -> None:

@@ -1,0 +1,1 @@
+"""Statistics of encounters: R(t), contact frequency, tails and durations."""

@@ -1,0 +1,102 @@
+"""`hlwkit encounters` beside pandas and polars, on synthetic detections.
+
+Usage: python benchmarks/encounters.py [ROWS [LAYOUT ...]]; the layouts are daily, single, shuffled and csv.
+"""
+
+import json
+import sys
+import tempfile
+from importlib.util import find_spec
+from pathlib import Path
+
+from measure import HLWKIT, python, run, show
+
+PEERS = {
+    "pandas": """
+import sys, pandas as pd
+read = pd.read_csv if sys.argv[1].endswith("csv") else pd.read_parquet
+rows = read(sys.argv[1], **{"usecols" if read is pd.read_csv else "columns": ["time", "device"]})
+rows["device"] = pd.factorize(rows.device)[0]
+rows = rows.sort_values(["device", "time"])
+hour = 3600 if read is pd.read_csv else pd.Timedelta("1h")
+opens = (rows.device.diff() != 0) | (rows.time.diff() >= hour)
+groups = rows.groupby(opens.cumsum())
+found = groups.agg(device=("device", "first"), start=("time", "first"), end=("time", "last"))
+print(len(found))
+""",
+    "polars": """
+import sys, polars as pl
+is_csv = sys.argv[1].endswith("csv")
+rows = (pl.scan_csv if is_csv else pl.scan_parquet)(sys.argv[1])
+time, device = pl.col("time"), pl.col("device")
+rows = rows.select(time, device.cast(pl.Categorical).to_physical()).sort("device", "time")
+hour = 3600 if is_csv else pl.duration(hours=1)
+opens = ((device != device.shift()) | (time.diff() >= hour)).fill_null(True)
+found = rows.group_by(opens.cum_sum().alias("n")).agg(device.first(), start=time.first(), end=time.last())
+print(len(found.collect()))
+""",
+}
+API = "import sys, hlwkit; print(hlwkit.find_encounters(sys.argv[1]).summary['encounters'])"
+
+
+def make(path: Path, rows: int, layout: str) -> None:
+    """A year of visits by 200,000 devices, a few of them often; a visit is 30 scans long on average."""
+    import numpy as np
+    import pyarrow as pa
+    import pyarrow.csv
+    import pyarrow.parquet as pq
+
+    random = np.random.default_rng(1)
+    addresses = pa.array([random.bytes(6).hex(":").upper() for _ in range(200_000)])
+    days = []
+    for day in range(365):
+        size = rows // 365 + (day < rows % 365)
+        visit = np.sort(random.integers(0, size // 30 + 1, size))
+        device = (len(addresses) ** random.random(visit[-1] + 1)).astype(int) - 1
+        scan = (
+            random.integers(0, 4200, visit[-1] + 1)[visit] + np.arange(size) - np.searchsorted(visit, visit)
+        )
+        order = np.argsort(scan, kind="stable")
+        time = 1_704_067_200 + day * 86_400 + scan[order] * 20
+        columns = {
+            "time": time if layout == "csv" else pa.array(time * 10**6, pa.timestamp("us", "UTC")),
+            "device": addresses.take(device[visit[order]]),
+            "rssi": random.integers(-100, -40, size, np.int8),
+        }
+        days.append(pa.table(columns))
+    if layout == "daily":
+        path.mkdir()
+        for day, table in enumerate(days):
+            pq.write_table(table, path / f"{np.datetime64('2024-01-01') + day}.parquet")
+    elif layout == "csv":
+        pyarrow.csv.write_csv(pa.concat_tables(days), path, pyarrow.csv.WriteOptions(quoting_style="none"))
+    else:
+        table = pa.concat_tables(days)
+        pq.write_table(table.take(random.permutation(rows)) if layout == "shuffled" else table, path)
+
+
+def compare(path: Path) -> None:
+    ours = run(*HLWKIT, "encounters", path, "--json", repeats=3)
+    count = json.loads(ours.output)["encounters"]
+    show("hlwkit encounters", ours, f"{count:,} encounters")
+    show("find_encounters", python(API, path, repeats=2))
+    for name, code in PEERS.items():
+        if find_spec(name):
+            theirs = python(code, path, repeats=2)
+            if int(theirs.output) != count:
+                sys.exit(f"{name} counts {theirs.output}")
+            show(name, theirs, f"{theirs.cpu / ours.cpu:.1f} times ours")
+
+
+if __name__ == "__main__":
+    if sys.argv[1:2] == ["make"]:
+        make(Path(sys.argv[2]), int(sys.argv[3]), sys.argv[4])
+        sys.exit()
+    rows = int(sys.argv[1]) if sys.argv[1:] else 40_000_000
+    for layout in sys.argv[2:] or ["daily"]:
+        with tempfile.TemporaryDirectory() as folder:
+            path = Path(folder, {"daily": "daily", "csv": "all.csv"}.get(layout, "all.parquet"))
+            # In a child, because a process inherits its parent's peak memory.
+            run(sys.executable, __file__, "make", path, rows, layout)
+            print(f"{rows:,} detections, {layout}")
+            compare(path)

@@ -1,0 +1,132 @@
+"""What commands share: the options that read data, and how results are printed."""
+
+import inspect
+import json
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import asdict, dataclass
+from functools import wraps
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any, Literal
+
+import typer
+from typer import Option
+
+from hlwkit.errors import InputError
+
+if TYPE_CHECKING:
+    from hlwkit.encounters import Encounters
+
+Json = Annotated[bool, Option("--json", help="Print one JSON object.")]
+Seed = Annotated[int, Option(help="The same seed gives the same result.")]
+Jobs = Annotated[int | None, Option(help="Cores to use.", show_default="all")]
+Theta = Annotated[str, Option(help="θm: a gap this long opens a new encounter.")]
+
+_WHICH, _READING = "Which detections count", "Reading files"
+
+
+def _in(panel: str, help: str, *names: str) -> Any:
+    return Option(*names, help=help, rich_help_panel=panel, show_default=False)
+
+
+@dataclass
+class Input:
+    """The arguments of `find_encounters`, as every command that reads detections takes them."""
+
+    paths: Annotated[
+        list[Path] | None,
+        typer.Argument(metavar="[PATH]...", help="Logs, files or folders.", show_default="logs/"),
+    ] = None
+    theta: Theta = "1h"
+    addresses: Annotated[Literal["stable", "all"], _in(_WHICH, "`all` counts rotating addresses too.")] = (
+        "stable"
+    )
+    radio: Annotated[list[str] | None, _in(_WHICH, "Only ble, classic, wifi-station or wifi-ap.")] = None
+    role: Annotated[list[str] | None, _in(_WHICH, "Only this role, such as phone or computer.")] = None
+    min_rssi: Annotated[float | None, _in(_WHICH, "Only signals this strong, in dBm, such as -80.")] = None
+    since: Annotated[str | None, _in(_WHICH, "Only from this date or time on.")] = None
+    until: Annotated[str | None, _in(_WHICH, "Only before this date or time.")] = None
+    observer: Annotated[str | None, _in(_READING, "The one observer of files with no such column.")] = None
+    column: Annotated[list[str] | None, _in(_READING, "Name a column, such as time=seen_at.")] = None
+    timezone: Annotated[str | None, _in(_READING, "The zone of times that name none; else UTC.")] = None
+    date_order: Annotated[Literal["dmy", "mdy"] | None, _in(_READING, "For dates such as 01/02/2027.")] = None
+    time_unit: Annotated[
+        Literal["s", "ms", "us", "ns", "days"] | None, _in(_READING, "The unit of numeric times.")
+    ] = None
+    keep_addresses: Annotated[bool, _in(_READING, "Output raw addresses.", "--keep-addresses")] = False
+    key: Annotated[Path | None, _in(_READING, "The key file that makes pseudonyms.")] = None
+
+    @property
+    def sources(self) -> list[Path]:
+        return self.paths or [Path("logs")]
+
+    def read(self, **overrides: Any) -> "Encounters":
+        from hlwkit.encounters import find_encounters
+
+        options = {
+            name: value for name, value in asdict(self).items() if value is not None and name != "paths"
+        }
+        columns = [text.partition("=") for text in options.pop("column", [])]
+        if not all(all(parts) for parts in columns):
+            raise InputError("--column takes FIELD=NAME, such as time=seen_at")
+        options["columns"] = {field.lower(): name for field, _, name in columns}
+        return find_encounters(self.sources, **options | overrides)
+
+    def check_output(self, out: Path) -> None:
+        """Refuse, before any work, an output that would replace the data or be read as data next time."""
+        from hlwkit.files import check_writable
+
+        check_writable(out)
+        for source in self.sources:
+            inside = out.resolve().is_relative_to(source.resolve()) and out.suffix.lower() != ".html"
+            if inside or out.resolve() == source.resolve():
+                raise InputError(f"cannot write {out}: it is among the data being read")
+
+
+def reads_detections(command: Callable[..., None]) -> Callable[..., None]:
+    """Give a command the options of `Input`, which it takes as its first argument."""
+    shared = inspect.signature(Input).parameters
+
+    @wraps(command)
+    def with_input(**given: Any) -> None:
+        command(Input(**{name: given.pop(name) for name in shared}), **given)
+
+    parameters = [*shared.values(), *list(inspect.signature(command).parameters.values())[1:]]
+    with_input.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+    with_input.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
+    return with_input
+
+
+def print_json(result: Mapping[str, Any]) -> None:
+    typer.echo(json.dumps(result, indent=2, allow_nan=False))
+
+
+def say(text: str = "") -> None:
+    typer.echo(_harmless(text))
+
+
+def _harmless(text: str) -> str:
+    """Names come from users' files, and a terminal obeys control characters."""
+    return "".join(c if c.isprintable() or c == "\n" else ascii(c)[1:-1] for c in text)
+
+
+def print_table(rows: Sequence[Sequence[str]], text_columns: int = 1) -> None:
+    """Aligned and never cut to the terminal's width, so that no digit is lost."""
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    for row in rows:
+        cells = (
+            cell.ljust(width) if at < text_columns else cell.rjust(width)
+            for at, (cell, width) in enumerate(zip(row, widths, strict=True))
+        )
+        say("  ".join(cells).rstrip())
+
+
+@contextmanager
+def progress_bar(label: str) -> Iterator[Callable[[float], None]]:
+    from rich.console import Console
+    from rich.progress import Progress
+
+    console = Console(stderr=True)
+    with Progress(console=console, transient=True, disable=not console.is_terminal) as bar:
+        task = bar.add_task(label, total=1)
+        yield lambda share: bar.update(task, completed=share)

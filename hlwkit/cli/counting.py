@@ -1,0 +1,80 @@
+"""Commands that count what is in some data."""
+
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from typer import Option
+
+from hlwkit.cli.common import Input, Json, Seed, print_json, print_table, reads_detections, say
+from hlwkit.durations import spell
+from hlwkit.report import wording
+
+app = typer.Typer()
+
+
+class _NoPandas:
+    def find_spec(self, name: str, path: object = None, target: object = None) -> None:
+        if name == "pandas":
+            raise ModuleNotFoundError(name)
+
+
+@contextmanager
+def _without_pandas() -> Iterator[None]:
+    """pyarrow imports pandas whenever it can, which would double a small job's time and memory."""
+    finder = _NoPandas()
+    sys.meta_path.insert(0, finder)
+    try:
+        yield
+    finally:
+        sys.meta_path.remove(finder)
+
+
+@app.command(epilog="Example: hlwkit encounters logs/ --out encounters.csv")
+@reads_detections
+@_without_pandas()
+def encounters(
+    data: Input,
+    out: Annotated[Path | None, Option(help="Write the encounters to a .parquet or .csv file.")] = None,
+    json: Json = False,
+) -> None:
+    """Merge detections into encounters."""
+    from hlwkit.encounters.output import check_table_name
+
+    if out:
+        check_table_name(out)
+        data.check_output(out)
+    found = data.read(listening=False)
+    if out:
+        found.write(out)
+    summary = found.summary
+    if json:
+        return print_json(summary)
+    print_table(
+        [
+            *([name.capitalize(), f"{summary[name]:,}"] for name in ("detections", "observers", "pairs")),
+            [f"Encounters (θm = {spell(found.theta)})", f"{summary['encounters']:,}"],
+            ["Share of pairs that met once", wording.share(summary["once_share"])],
+        ]
+    )
+    for remark in wording.remarks(summary):
+        say(remark)
+    if out:
+        say(f"Wrote {out}")
+
+
+@app.command(epilog="Example: hlwkit stats logs/ --role phone")
+@reads_detections
+def stats(data: Input, seed: Seed = 0, json: Json = False) -> None:
+    """Per observer and radio: who is met once, and the tail of who is met again."""
+    from hlwkit.stats.observers import contact_stats
+
+    summary = contact_stats(data.read(), seed=seed).summary
+    if json:
+        return print_json(summary)
+    print_table(wording.observers_table(summary["observers"]), text_columns=2)
+    for remark in wording.remarks(summary):
+        say(remark)

@@ -1,0 +1,192 @@
+"""Encounters, as found in some data."""
+
+import json
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from hlwkit.durations import MICROS, Duration, spell, to_seconds
+from hlwkit.encounters.listening import EVERYONE, Listening
+from hlwkit.encounters.merge import (
+    Intervals,
+    concatenate,
+    distinct,
+    merge_intervals,
+    run_starts,
+    stable_order,
+)
+from hlwkit.encounters.names import pseudonymised
+from hlwkit.encounters.output import table_writer
+from hlwkit.encounters.pairs import Pairs
+from hlwkit.errors import InputError
+from hlwkit.formats import PathLike
+from hlwkit.formats.detections import BATCH_ROWS, KINDS, RADIOS, ROLES, Account, Integers
+from hlwkit.log.parquet import TIME
+from hlwkit.log.schema import Mount, Radio
+from hlwkit.version import __version__
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+_SCHEMA = pa.schema(
+    [(name, pa.string()) for name in ("observer", "radio", "device", "kind", "role")]
+    + [("start", TIME), ("end", TIME), ("duration", pa.float64())]
+)
+
+
+class Track(NamedTuple):
+    """What one observer met on one radio."""
+
+    observer: str
+    radio: Radio
+    encounters: Intervals
+    """Keyed by device, from 0."""
+    kinds: Integers
+    roles: Integers
+    listening: Listening
+    mount: Mount
+    synthetic: bool
+
+
+@dataclass(frozen=True, repr=False)
+class Encounters:
+    """The result of `find_encounters`."""
+
+    theta: float
+    """θm, in seconds."""
+    account: Account
+    parameters: dict[str, Any]
+    _pairs: Pairs
+    _shards: list[Intervals]
+    """Keyed by row of `_pairs`; all of a pair's encounters are in one shard."""
+    _listening: dict[tuple[int, int], Listening] = field(default_factory=dict)
+    _key: Path | None = None
+    _keep_addresses: bool = False
+
+    @cached_property
+    def summary(self) -> dict[str, Any]:
+        """What `hlwkit encounters --json` prints."""
+        pairs = self._pairs
+        frequency = sum(np.bincount(shard.key, minlength=len(pairs.device)) for shard in self._shards)
+        once, total = int(np.sum(frequency == 1)), int(np.sum(frequency))
+        return {
+            "detections": int(pairs.detections.sum()),
+            "observers": len(distinct(np.append(pairs.observer, pairs.device[pairs.undirected]))),
+            "pairs": len(pairs.device),
+            "encounters": total,
+            "once_share": once / len(pairs.device) if total else None,
+            "once_per_encounter": once / total if total else None,
+            **self.provenance,
+        }
+
+    @property
+    def provenance(self) -> dict[str, Any]:
+        return {
+            "left_out": dict(self.account.left_out),
+            "notes": list(self.account.notes),
+            "parameters": {"theta": self.theta, **self.parameters},
+            "version": __version__,
+        }
+
+    @property
+    def table(self) -> "pd.DataFrame":
+        """One row per encounter: observer, radio, device, kind, role, start, end, duration in seconds."""
+        frame: pd.DataFrame = pa.concat_tables(self._chunks()).to_pandas()
+        return frame
+
+    def write(self, path: PathLike) -> None:
+        """Write `table` as parquet or CSV, by the ending of `path`."""
+        # Columns named a and b are read back as an undirected contact list.
+        undirected = len(self._pairs.device) and self._pairs.undirected.all()
+        renamed = {"observer": "a", "device": "b"} if undirected else {}
+        schema = pa.schema(
+            [column.with_name(renamed.get(column.name, column.name)) for column in _SCHEMA],
+            metadata={"hlwkit.encounters": json.dumps(self.provenance)},
+        )
+        with table_writer(Path(path), schema) as write:
+            for chunk in self._chunks():
+                write(chunk.rename_columns(schema.names))
+
+    def merged(self, theta: Duration) -> "Encounters":
+        """The encounters at a longer θm, without reading the data again."""
+        seconds = to_seconds(theta, "theta")
+        if seconds < self.theta:
+            raise InputError(f"encounters merged at {spell(self.theta)} cannot be split at {spell(seconds)}")
+        shards = [merge_intervals(*shard, round(seconds * MICROS)) for shard in self._shards]
+        return replace(self, theta=seconds, _shards=shards)
+
+    def tracks(self) -> Iterator[Track]:
+        """Each observer's encounters on each radio. An undirected pair counts for both its sides."""
+        pairs, encounters = self._pairs, self._sorted()
+        bounds = np.searchsorted(encounters.key, np.arange(len(pairs.device) + 1))
+        rows = np.concatenate([np.arange(len(pairs.device)), np.flatnonzero(pairs.undirected)])
+        track = (
+            np.concatenate([pairs.observer, pairs.device[pairs.undirected]]) * len(RADIOS) + pairs.radio[rows]
+        )
+        order = stable_order(track)
+        firsts = run_starts(track[order])
+        observers, radios = np.divmod(track[order[firsts]], len(RADIOS))
+        names = pairs.names.take(observers)
+        for observer, radio, name, shown, own in zip(
+            observers,
+            radios,
+            names.to_pylist(),
+            self._shown(names).to_pylist(),
+            np.split(rows[order], firsts[1:]),
+            strict=False,
+        ):
+            counts = bounds[own + 1] - bounds[own]
+            picked = np.arange(counts.sum()) + np.repeat(bounds[own] - (counts.cumsum() - counts), counts)
+            yield Track(
+                shown,
+                RADIOS[radio],
+                encounters.pick(picked)._replace(key=np.repeat(np.arange(len(own)), counts)),
+                pairs.kind[own],
+                pairs.role[own],
+                self._listening_of(observer, radio),
+                self.account.mounts.get(name, Mount.CARRIED),
+                name in self.account.synthetic,
+            )
+
+    def _listening_of(self, observer: int, radio: int) -> Listening:
+        if not self._listening:
+            raise InputError("these encounters were found with listening=False, so they have no statistics")
+        return self._listening.get((observer, radio)) or self._listening[EVERYONE, radio]
+
+    def _sorted(self) -> Intervals:
+        encounters = concatenate(self._shards)
+        return encounters.pick(stable_order(encounters.key))
+
+    def _shown(self, names: pa.Array) -> pa.Array:
+        return names if self._keep_addresses else pseudonymised(names, self._key)
+
+    def _chunks(self) -> Iterator[pa.Table]:
+        pairs, names = self._pairs, self._shown(self._pairs.names)
+        # Pairs are sorted by raw address, and rows in that order would give away its first digits.
+        by_name = np.argsort(pc.sort_indices(names).to_numpy())
+        order = np.lexsort((by_name[pairs.device], pairs.radio, by_name[pairs.observer]))
+        place = np.argsort(order)
+        labels = [
+            (pairs.observer, names),
+            (pairs.radio, pa.array(RADIOS, pa.string())),
+            (pairs.device, names),
+            (pairs.kind, pa.array(KINDS, pa.string())),
+            (pairs.role, pa.array(ROLES, pa.string())),
+        ]
+        encounters = concatenate(self._shards)
+        rows = stable_order(place[encounters.key])
+        for first in range(0, max(len(rows), 1), BATCH_ROWS):
+            key, start, end = encounters.pick(rows[first : first + BATCH_ROWS])
+            text = [values.take(codes[key]) for codes, values in labels]
+            yield pa.table([*text, start, end, (end - start) / MICROS], schema=_SCHEMA)
+
+    def __repr__(self) -> str:
+        return "<Encounters: {encounters} among {pairs} pairs of {observers} observers>".format(
+            **self.summary
+        )

@@ -1,0 +1,97 @@
+"""Which detections count."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, replace
+from datetime import datetime
+from typing import Literal
+
+import numpy as np
+import pyarrow as pa
+
+from hlwkit.errors import InputError
+from hlwkit.formats.detections import KINDS, RADIOS, ROLES, Account, Batch, Codes, Mask, Scans, pick
+from hlwkit.formats.options import ReadOptions
+from hlwkit.formats.times import IMPOSSIBLE, TimeReader
+from hlwkit.log.schema import Kind
+
+Addresses = Literal["stable", "all"]
+Moment = str | float | datetime
+ROTATING = "a rotating address (--addresses all counts them)"
+
+
+@dataclass(frozen=True)
+class Selection:
+    addresses: Addresses
+    radios: Collection[str]
+    roles: Collection[str]
+    min_rssi: float | None
+    since: int | None
+    until: int | None
+
+    def __post_init__(self) -> None:
+        choices: list[tuple[str, Collection[str], Sequence[str]]] = [
+            ("addresses", [self.addresses], ["stable", "all"]),
+            ("radio", self.radios, RADIOS),
+            ("role", self.roles, ROLES),
+        ]
+        for name, given, known in choices:
+            if strange := set(given) - set(known):
+                raise InputError(f"{name} must be one of {', '.join(known)}, not {min(strange)!r}")
+        if self.since is not None and self.until is not None and self.since >= self.until:
+            raise InputError("--since must come before --until")
+        if self.min_rssi is not None and not self.min_rssi < 0:
+            raise InputError("--min-rssi is in dBm, so it is negative, such as -80")
+
+    def in_period(self, batch: Batch, account: Account) -> Batch:
+        """Cut detections to [since, until). What is left also tells when the observer listened."""
+        if self.since is not None:
+            batch = account.keep(batch, batch.end >= self.since, "a time before --since")
+            if batch.end is not batch.start:
+                batch = replace(batch, start=np.maximum(batch.start, self.since))
+        if self.until is not None:
+            batch = account.keep(batch, batch.start < self.until, "a time from --until on")
+            if batch.end is not batch.start:
+                batch = replace(batch, end=np.minimum(batch.end, self.until))
+        return batch
+
+    def scans_in_period(self, scans: Scans) -> Scans:
+        rows = np.ones(len(scans.start), bool)
+        if self.since is not None:
+            rows &= scans.start >= self.since
+        if self.until is not None:
+            rows &= scans.start < self.until
+        return Scans(scans.observer.pick(rows), pick(scans.radio, rows), scans.start[rows], scans.end[rows])
+
+    def counted(self, batch: Batch, account: Account) -> Batch:
+        if self.radios:
+            batch = account.keep(batch, _among(batch.radio, self.radios, RADIOS), "another radio")
+        if self.addresses == "stable":
+            batch = account.keep(batch, batch.kind != KINDS.index(Kind.ROTATING), ROTATING)
+        if self.roles:
+            batch = account.keep(batch, _among(batch.role, self.roles, ROLES), "another role, or none known")
+        if self.min_rssi is not None:
+            known = False if batch.rssi is None else ~np.isnan(batch.rssi)
+            batch = account.keep(batch, known, "no signal strength to hold against --min-rssi")
+            if batch.rssi is not None:
+                batch = account.keep(batch, batch.rssi >= self.min_rssi, "a signal weaker than --min-rssi")
+        return batch
+
+
+def _among(codes: Codes, wanted: Collection[str], members: Sequence[str]) -> Mask:
+    return np.asarray(np.array([member in wanted for member in members])[codes])
+
+
+def to_micros(moment: Moment | None, name: str, options: ReadOptions) -> int | None:
+    """Read a moment as the files' times are read; a bare date means its midnight."""
+    if moment is None:
+        return None
+    text = moment.isoformat() if isinstance(moment, datetime) else str(moment)
+    if ":" not in text and not text.replace(".", "", 1).isdigit():
+        text += " 00:00"
+    try:
+        micros = int(TimeReader(options, Account()).read(pa.array([text]))[0])
+    except InputError as error:
+        raise InputError(f"--{name}: {error}") from None
+    if micros <= IMPOSSIBLE or (text.isdigit() and len(text) == len("20270131") and text[:2] in ("19", "20")):
+        raise InputError(f"--{name} must be a time such as 2027-01-31 or '2027-01-31 14:00', not {moment!r}")
+    return micros

@@ -1,0 +1,69 @@
+"""Parquet files and DataFrames."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from hlwkit.formats.columns import Columns, find_columns, missing_columns
+from hlwkit.formats.detections import BATCH_ROWS, Account
+from hlwkit.formats.options import ReadOptions
+from hlwkit.formats.table import Table
+from hlwkit.log.manifest import Manifest
+from hlwkit.log.parquet import METADATA_KEY
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+def is_parquet(path: Path) -> bool:
+    with path.open("rb") as file:
+        return file.read(4) == b"PAR1"
+
+
+def open_parquet(path: Path, options: ReadOptions) -> tuple[Table, Manifest | None]:
+    """The manifest is there if the file was taken out of a log."""
+    metadata = pq.read_metadata(path)
+    header = metadata.schema.to_arrow_schema().names
+
+    def chunks(wanted: dict[str, int], account: Account) -> Iterator[pa.Table]:
+        names = [header[position] for position in wanted.values()]
+        text = [header[position] for field, position in wanted.items() if field not in ("time", "end")]
+        with pq.ParquetFile(path, metadata=metadata, read_dictionary=text, pre_buffer=False) as file:
+            for batch in file.iter_batches(BATCH_ROWS, columns=names, use_threads=False):
+                yield pa.Table.from_batches([batch]).select(names).rename_columns(list(wanted))
+
+    stored = (metadata.metadata or {}).get(METADATA_KEY)
+    return Table(_columns(header, options), chunks), Manifest.from_json(stored, path) if stored else None
+
+
+def time_range(path: Path, options: ReadOptions) -> tuple[Any, Any] | None:
+    """The first and last time of a parquet file as stored, from its footer; None if that does not tell."""
+    metadata = pq.read_metadata(path)
+    time = find_columns(metadata.schema.names, options.columns).get("time")
+    if time is None:
+        return None
+    groups = [metadata.row_group(index).column(time).statistics for index in range(metadata.num_row_groups)]
+    known = [group for group in groups if group is not None and group.has_min_max]
+    return (min(group.min_raw for group in known), max(group.max_raw for group in known)) if known else None
+
+
+def open_dataframe(frame: "pd.DataFrame", options: ReadOptions) -> Table:
+    if any(name is not None and name not in frame.columns for name in frame.index.names):
+        frame = frame.reset_index()
+
+    def chunks(wanted: dict[str, int], account: Account) -> Iterator[pa.Table]:
+        for first in range(0, len(frame), BATCH_ROWS):
+            rows = frame.iloc[first : first + BATCH_ROWS]
+            yield pa.table({field: pa.array(rows.iloc[:, position]) for field, position in wanted.items()})
+
+    return Table(_columns([str(name) for name in frame.columns], options), chunks)
+
+
+def _columns(header: list[str], options: ReadOptions) -> Columns:
+    columns = find_columns(header, options.columns)
+    if not columns.complete:
+        raise missing_columns(header, options.columns)
+    return columns

@@ -1,0 +1,112 @@
+"""CSV and its relatives, as spreadsheets and people write them."""
+
+import csv
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from statistics import mode
+
+import pyarrow as pa
+import pyarrow.csv as arrow_csv
+
+from hlwkit.errors import InputError
+from hlwkit.formats.columns import find_columns, missing_columns
+from hlwkit.formats.detections import BATCH_ROWS, Account
+from hlwkit.formats.options import ReadOptions
+from hlwkit.formats.table import Table
+
+_DELIMITERS = ",;\t| "
+_HEAD_BYTES = 1 << 16
+_HEADER_WITHIN = 100
+
+
+def open_delimited(path: Path, options: ReadOptions) -> Table:
+    with pa.input_stream(path) as stream:
+        head = stream.read(_HEAD_BYTES)
+    if b"\0" in head[:1000]:
+        raise InputError("it is neither parquet nor UTF-8 text: save it as CSV UTF-8")
+    lines = head.splitlines(keepends=True)[: 2 * _HEADER_WITHIN]
+    text = [line.decode("utf-8-sig", errors="replace") for line in lines]
+    if not "".join(text).strip():
+        raise InputError("it is empty")
+    candidates = [
+        (number, delimiter, _split(line, delimiter))
+        for delimiter in _DELIMITERS
+        for number, line in enumerate(text[:_HEADER_WITHIN])
+    ]
+    for number, delimiter, header in candidates:
+        columns = find_columns(header, options.columns)
+        if columns.complete:
+            body = [_split(line, delimiter) for line in text[number + 1 :] if line.strip()]
+            # Some writers end every row but the header with a delimiter.
+            trailing = bool(body) and mode(len(row) > len(header) and not row[-1] for row in body)
+            rows = _Rows(path, sum(map(len, lines[: number + 1])), delimiter, len(header) + trailing)
+            return Table(columns, rows.chunks)
+    likeliest = max((header for *_, header in candidates), key=lambda header: len(find_columns(header, {})))
+    raise missing_columns(likeliest, options.columns)
+
+
+def _split(line: str, delimiter: str) -> list[str]:
+    line = re.sub(r"[\r\n]+", " ", line).strip(" ")
+    return next(csv.reader([line], delimiter=delimiter, skipinitialspace=True), [])
+
+
+class _Rows:
+    """The rows below a header."""
+
+    def __init__(self, path: Path, offset: int, delimiter: str, width: int) -> None:
+        self._path, self._offset, self._delimiter, self._width = path, offset, delimiter, width
+
+    def chunks(self, wanted: dict[str, int], account: Account) -> Iterator[pa.Table]:
+        names = [str(position) for position in range(self._width)]
+        included = [names[position] for position in wanted.values()]
+        ragged: list[str] = []
+
+        def set_aside(row: arrow_csv.InvalidRow) -> str:
+            ragged.append(row.text)
+            return "skip"
+
+        def gathered(batches: list[pa.RecordBatch]) -> pa.Table:
+            lines = [ragged.pop(0) for _ in range(len(ragged))]
+            schema = pa.schema(dict.fromkeys(included, pa.string()))
+            mended = pa.record_batch(self._mend(lines, wanted, account), schema=schema)
+            return pa.Table.from_batches([*batches, mended]).rename_columns(list(wanted))
+
+        with pa.input_stream(self._path) as stream:
+            stream.read(self._offset)
+            try:
+                reader = arrow_csv.open_csv(
+                    stream,
+                    arrow_csv.ReadOptions(column_names=names, use_threads=False),
+                    arrow_csv.ParseOptions(
+                        delimiter=self._delimiter, invalid_row_handler=set_aside, newlines_in_values=True
+                    ),
+                    arrow_csv.ConvertOptions(
+                        column_types=dict.fromkeys(included, pa.string()), include_columns=included
+                    ),
+                )
+                held: list[pa.RecordBatch] = []
+                for batch in reader:
+                    held.append(batch)
+                    if sum(map(len, held)) + len(ragged) >= BATCH_ROWS:
+                        yield gathered(held)
+                        held = []
+                yield gathered(held)
+            except pa.ArrowInvalid as error:
+                if "invalid UTF8" in str(error):
+                    raise InputError("it is not UTF-8 text: save it as CSV UTF-8") from None
+                if "Empty CSV" not in str(error):
+                    raise
+
+    def _mend(self, lines: list[str], wanted: dict[str, int], account: Account) -> list[list[str]]:
+        """Columns from the rows of another width: short ones are padded, long ones cannot be trusted."""
+        rows = []
+        for line in lines:
+            if line.count('"') % 2 and "\n" in line.strip():
+                raise InputError("a quotation mark in it is never closed, and hides the rows after it")
+            row = _split(line, self._delimiter)
+            if any(row[self._width :]):
+                account.left_out["more fields than the header"] += 1
+            elif any(row) and not row[0].startswith("#"):
+                rows.append(row + [""] * self._width)
+        return [[row[position] for row in rows] for position in wanted.values()]

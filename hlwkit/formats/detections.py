@@ -1,0 +1,130 @@
+"""What every reader yields: batches of detections, and an account of what it could not use."""
+
+from collections import Counter
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from hlwkit.log.schema import Kind, Mount, Radio, Role
+
+Integers = NDArray[np.int64]
+Mask = NDArray[np.bool_]
+Codes = NDArray[np.integer[Any]] | int
+"""One code per row, or a single code that holds for every row."""
+
+RADIOS, KINDS, ROLES = list(Radio), list(Kind), list(Role)
+"""A radio, kind or role is coded by its place in these lists; 0 is always `unknown`."""
+
+BATCH_ROWS = 1 << 18
+
+
+def pick(codes: Codes, rows: Mask) -> Codes:
+    return codes if isinstance(codes, int) else codes[rows]
+
+
+class Labels(NamedTuple):
+    """A text column as codes into its distinct values, so that work on text is done once per value."""
+
+    codes: Codes
+    values: pa.Array
+
+    @classmethod
+    def constant(cls, value: str) -> "Labels":
+        return cls(0, pa.array([value]))
+
+    @classmethod
+    def of(cls, column: pa.Array | pa.ChunkedArray) -> "Labels":
+        """Encode a column of any type. Values are trimmed, and a missing one becomes the empty text."""
+        encoded = pc.dictionary_encode(column)
+        if isinstance(encoded, pa.ChunkedArray):
+            encoded = encoded.chunk(0) if encoded.num_chunks == 1 else encoded.combine_chunks()
+        values = pc.utf8_trim_whitespace(encoded.dictionary.cast(pa.string())).fill_null("")
+        indices = encoded.indices
+        if indices.null_count:
+            indices = indices.cast(pa.int32()).fill_null(len(values))
+            values = pa.concat_arrays([values, pa.array([""])])
+        return cls(0 if len(values) == 1 else indices.to_numpy(), values)
+
+    def recode(self, code_of_value: list[int] | NDArray[Any]) -> Codes:
+        table = np.asarray(code_of_value, np.int64)
+        return int(table[0]) if (table == table[0]).all() else table[self.codes]
+
+    def pick(self, rows: Mask) -> "Labels":
+        return Labels(pick(self.codes, rows), self.values)
+
+
+@dataclass(frozen=True)
+class Batch:
+    """Detections: an observer saw a device on a radio over [start, end], in microseconds UTC."""
+
+    observer: Labels
+    device: Labels
+    start: Integers
+    end: Integers
+    """The same array as `start` where detections are instants, which saves the merge a sort."""
+    radio: Codes = 0
+    kind: Codes = 0
+    role: Codes = 0
+    rssi: NDArray[np.float32] | None = None
+    """In dBm, NaN where unknown. Read only on request."""
+    undirected: bool = False
+    """The rows come from a contact list, where (a, b) and (b, a) are one pair."""
+    covered: bool = False
+    """The source also yields `Scans`, so its listening times need not be inferred."""
+
+    def __len__(self) -> int:
+        return len(self.start)
+
+    def pick(self, rows: Mask) -> "Batch":
+        start = self.start[rows]
+        return Batch(
+            self.observer.pick(rows),
+            self.device.pick(rows),
+            start,
+            start if self.end is self.start else self.end[rows],
+            pick(self.radio, rows),
+            pick(self.kind, rows),
+            pick(self.role, rows),
+            None if self.rssi is None else self.rssi[rows],
+            self.undirected,
+            self.covered,
+        )
+
+
+class Scans(NamedTuple):
+    """Windows in which a radio was listening, whether or not it heard anything."""
+
+    observer: Labels
+    radio: Codes
+    start: Integers
+    end: Integers
+
+
+@dataclass
+class Account:
+    """What a reading learnt besides the detections. Users are shown all of it."""
+
+    left_out: Counter[str] = field(default_factory=Counter)
+    """Rows by reason."""
+    notes: list[str] = field(default_factory=list)
+    mounts: dict[str, Mount] = field(default_factory=dict)
+    key_ids: dict[str, str] = field(default_factory=dict)
+    """For each observer whose devices are pseudonyms already, the key that made them."""
+    synthetic: set[str] = field(default_factory=set)
+    """Observers that were simulated."""
+
+    def note(self, text: str) -> None:
+        if text not in self.notes:
+            self.notes.append(text)
+
+    def keep(self, batch: Batch, rows: Mask | np.bool_ | bool, reason: str) -> Batch:
+        """Return `rows` of the batch, and count the others under `reason`."""
+        if np.all(rows) or not len(batch):
+            return batch
+        kept = batch.pick(np.broadcast_to(rows, len(batch)))
+        self.left_out[reason] += len(batch) - len(kept)
+        return kept

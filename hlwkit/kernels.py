@@ -1,0 +1,74 @@
+"""Compiled kernels, and running them on many cores."""
+
+import os
+import zlib
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from functools import cache
+from pathlib import Path
+from typing import Any, TypeVar, cast
+
+import numba
+
+from hlwkit.errors import InputError
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+Task = TypeVar("Task")
+Result = TypeVar("Result")
+
+Progress = Callable[[float], None]
+"""Called with the share of a job that is done."""
+
+
+def no_progress(share: float) -> None:
+    pass
+
+
+def kernel(function: Function) -> Function:
+    """Compile once, to a cache on disk. Kernels release the GIL, so threads use every core."""
+    # numba's cache misses changes to callees in other files, so name the kernel after all its neighbours.
+    function.__qualname__ += "_" + _digest(Path(function.__code__.co_filename).parent)
+    return cast(Function, numba.njit(cache=True, nogil=True, error_model="numpy")(function))
+
+
+@cache
+def _digest(folder: Path) -> str:
+    sources = (path.read_bytes() for path in sorted(folder.glob("*.py")))
+    return f"{zlib.crc32(b''.join(source for source in sources if b'@kernel' in source)):08x}"
+
+
+def inlined(function: Function) -> Function:
+    return cast(Function, numba.njit(forceinline=True, error_model="numpy")(function))
+
+
+def worker_count(jobs: int | None) -> int:
+    if jobs is None:
+        return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    if not 1 <= jobs <= 1024:
+        raise InputError(f"jobs must be from 1 to 1024, not {jobs}")
+    return jobs
+
+
+def check_seed(seed: int) -> None:
+    if seed < 0:
+        raise InputError(f"the seed must not be negative, not {seed}")
+
+
+def map_in_order(work: Callable[[Task], Result], tasks: Iterable[Task], jobs: int | None) -> Iterator[Result]:
+    """Like `Executor.map`, but tasks are drawn only a little ahead, which bounds memory."""
+    workers = worker_count(jobs)
+    if workers == 1:
+        yield from map(work, tasks)
+        return
+    pool = ThreadPoolExecutor(workers)
+    try:
+        running: deque[Future[Result]] = deque()
+        for task in tasks:
+            running.append(pool.submit(work, task))
+            if len(running) > 2 * workers:
+                yield running.popleft().result()
+        while running:
+            yield running.popleft().result()
+    finally:
+        pool.shutdown(cancel_futures=True)

@@ -1,0 +1,117 @@
+"""Kernels that fit a discrete power law, after Clauset, Shalizi and Newman, SIAM Review 51, 661 (2009)."""
+
+import math
+
+import numpy as np
+
+from hlwkit.formats.detections import Integers
+from hlwkit.kernels import inlined, kernel
+from hlwkit.stats.frequency import Floats
+
+SMALLEST_TAIL = 10
+# B(2j) / (2j)! for the Euler–Maclaurin sum.
+_BERNOULLI = (1 / 12, -1 / 720, 1 / 30240, -1 / 1209600, 1 / 47900160, -691 / 1307674368000)
+
+
+@kernel
+def scaled_zeta(exponent: float, start: float) -> tuple[float, float]:
+    """Σ (x / start)^−exponent over x = start, start + 1, ..., and the same sum weighted by ln(x / start).
+
+    The Hurwitz zeta function itself underflows for steep tails, which is why other fitters cap the exponent.
+    """
+    total = weighted = log_ratio = 0.0
+    x, term = start, 1.0
+    while x < exponent + 8:
+        total += term
+        weighted += term * log_ratio
+        x += 1
+        log_ratio = math.log1p((x - start) / start)
+        term = math.exp(-exponent * log_ratio)
+        if term < 1e-17 * weighted or term == 0:
+            return total, weighted
+    rest, slope = x / (exponent - 1) + 0.5, x / (exponent - 1) ** 2
+    rising, rising_slope, step = exponent / x, 1 / x, 1 / (x * x)
+    for j in range(len(_BERNOULLI)):
+        rest += _BERNOULLI[j] * rising
+        slope -= _BERNOULLI[j] * rising_slope
+        a, b = exponent + 2 * j + 1, exponent + 2 * j + 2
+        rising, rising_slope = rising * a * b * step, (rising_slope * a * b + rising * (a + b)) * step
+    return total + term * rest, weighted + term * (rest * log_ratio + slope)
+
+
+@inlined
+def _likeliest_exponent(xmin: float, mean_log_ratio: float) -> float:
+    """Solve E[ln(x / xmin)] = `mean_log_ratio` by secants on a scale where it is nearly straight."""
+    at = -math.log(mean_log_ratio - math.log1p(-0.5 / xmin))
+    slope, before, error_before = -1.0, 0.0, 0.0
+    for attempt in range(60):
+        total, weighted = scaled_zeta(1 + math.exp(at), xmin)
+        error = math.log(weighted / (total * mean_log_ratio))
+        if attempt:
+            slope = min((error - error_before) / (at - before), -0.5)
+        before, error_before = at, error
+        at -= max(-1.0, min(1.0, error / slope))
+        if abs(error) < 1e-7:
+            break
+    return 1 + math.exp(at)
+
+
+@inlined
+def _distance(
+    values: Floats, logs: Floats, above: Floats, first: int, exponent: float, limit: float
+) -> float:
+    """The Kolmogorov–Smirnov distance over all integers from values[first]; it gives up at `limit`."""
+    norm = scaled_zeta(exponent, values[first])[0]
+    worst, beyond = 0.0, 1.0
+    for i in range(first, len(values)):
+        mass = math.exp(-exponent * (logs[i] - logs[first])) / norm
+        if i > first and values[i] != values[i - 1] + 1:
+            beyond = mass * scaled_zeta(exponent, values[i])[0]
+        share = above[i] / above[first]
+        worst = max(worst, abs(share - beyond), abs(above[i + 1] / above[first] - (beyond - mass)))
+        beyond -= mass
+        # Further on, both curves lie below these two values.
+        if worst >= limit or worst >= max(share, beyond):
+            break
+    return worst
+
+
+@kernel
+def fit_power_law(values: Floats, counts: Integers) -> tuple[float, float, float]:
+    """Return xmin, the exponent and their KS distance for ascending distinct values; NaN if nothing fits."""
+    logs = np.log(values)
+    above, log_ratios = np.zeros(len(values) + 1), np.zeros(len(values) + 1)
+    for i in range(len(values) - 1, -1, -1):
+        above[i] = above[i + 1] + counts[i]
+        if i + 1 < len(values):
+            log_ratios[i] = log_ratios[i + 1] + above[i + 1] * (logs[i + 1] - logs[i])
+    xmin, exponent, best = np.nan, np.nan, np.inf
+    for first in range(len(values) - 1):
+        if above[first] < SMALLEST_TAIL:
+            break
+        candidate = _likeliest_exponent(values[first], log_ratios[first] / above[first])
+        distance = _distance(values, logs, above, first, candidate, best)
+        if distance < best:
+            xmin, exponent, best = values[first], candidate, distance
+    return xmin, exponent, best if best < np.inf else np.nan
+
+
+@kernel
+def fit_samples(values: Floats, counts: Integers, extras: Floats, bounds: Integers) -> Floats:
+    """Fit each row of `counts`, with its slice of the sorted `extras`, which lie above all `values`."""
+    fits = np.empty((len(counts), 3))
+    room = len(values) + np.max(bounds[1:] - bounds[:-1])
+    distinct, tally = np.empty(room), np.empty(room, np.int64)
+    for row in range(len(counts)):
+        size = 0
+        for i in range(len(values)):
+            distinct[size], tally[size] = values[i], counts[row, i]
+            size += counts[row, i] > 0
+        for i in range(bounds[row], bounds[row + 1]):
+            if size and extras[i] == distinct[size - 1]:
+                tally[size - 1] += 1
+            else:
+                distinct[size], tally[size] = extras[i], 1
+                size += 1
+        fits[row, 0], fits[row, 1], fits[row, 2] = fit_power_law(distinct[:size], tally[:size])
+    return fits

@@ -1,0 +1,148 @@
+"""Finding every pair of walkers that is in range at a step, without looking at every pair or every step.
+
+Paths are traced a block of steps at a time. A grid finds the pairs whose bounding boxes come within range,
+and only those are compared step by step.
+"""
+
+import math
+from collections.abc import Iterator
+
+import numpy as np
+
+from hlwkit.encounters.merge import Intervals
+from hlwkit.formats.detections import Integers
+from hlwkit.kernels import inlined, kernel, map_in_order, worker_count
+from hlwkit.stats.frequency import Floats
+from hlwkit.walks.legs import STRIDE, Rules, Walkers, advance, motion_of, trace_block
+from hlwkit.walks.models import Walk
+
+_WORK_PER_SLICE = 1 << 24
+_PATH_POINTS = 1 << 23
+
+
+def search_contacts(
+    walk: Walk, walkers: Walkers, reach: float, steps: int, jobs: int | None
+) -> Iterator[tuple[int, Intervals]]:
+    """Yield, slice by slice of time, the steps done and the runs of steps that pairs spent in contact.
+
+    The pair i < j has key i * len(walkers) + j. A long contact may come in several adjoining runs.
+    """
+    motion, count = motion_of(walk), len(walkers)
+    # A flight can cross the square in one step, so no box around several steps would be small.
+    spacing = walk.side / math.sqrt(count)
+    block = 1 if walk.traits.flies else int(np.clip(min(0.6 * spacing, _PATH_POINTS / count) // 8 * 8, 8, 64))
+    pairs_in_range = count**2 * min((reach / walk.side) ** 2, 1)
+    length = block * max(int(_WORK_PER_SLICE / (count + 100 * pairs_in_range) / block), 1)
+    alone = worker_count(jobs) == 1
+
+    def slices() -> Iterator[tuple[Walkers, int]]:
+        for first in range(0, steps, length):
+            # Legs cost little beside the search, so each worker draws its own again from a snapshot.
+            advance(walkers, *motion, first)
+            yield (walkers if alone else walkers.copy()), first
+
+    def search(task: tuple[Walkers, int]) -> tuple[int, Intervals]:
+        snapshot, first = task
+        stop = min(first + length, steps)
+        return stop, Intervals(*_search(snapshot, *motion, first, stop, block, reach).T)
+
+    return map_in_order(search, slices(), jobs)
+
+
+@inlined
+def _sort_into_cells(boxes: Floats, per_metre: float, across: int, starts: Integers, order: Integers) -> None:
+    """Counting sort by the cell of each box's lower corner. `order` gets walker numbers and their cells."""
+    starts[:] = 0
+    for i in range(len(boxes)):
+        cell = np.uint64(int(boxes[i, 1] * per_metre) * across + int(boxes[i, 0] * per_metre) + 1)
+        order[2, i] = cell
+        starts[cell] += 1
+    total = 0
+    for at in range(len(starts)):
+        total += starts[at]
+        starts[at] = total
+    for i in range(len(boxes)):
+        cell = np.uint64(order[2, i])
+        starts[cell] -= 1
+        order[0, np.uint64(starts[cell])], order[1, np.uint64(starts[cell])] = i, cell
+
+
+@inlined
+def _in_range(paths: Floats, i: int, j: int, at: int, reach: float) -> bool:
+    here, there = np.uint64(i + at), np.uint64(j + at)
+    return bool((paths[0, here] - paths[0, there]) ** 2 + (paths[1, here] - paths[1, there]) ** 2 <= reach**2)
+
+
+@kernel
+def _search(
+    walkers: Walkers, rules: Rules, lengths: Floats, first: int, stop: int, block: int, reach: float
+) -> Integers:
+    count = len(walkers)
+    paths, boxes, sorted_boxes = (
+        np.empty((2, count * block + STRIDE)),
+        np.empty((count, 4)),
+        np.empty((count, 4)),
+    )
+    margin = reach + 1e-3
+    # No box is wider than a block's walk, so boxes within range have their corners in adjoining cells.
+    per_metre = 1 / max(block - 1 + margin, rules.side / math.sqrt(3 * count))
+    across = int(rules.side * per_metre) + 3
+    starts, order = np.empty(across * across + 1, np.int64), np.empty((3, count), np.int64)
+    near = np.empty(2 * count + 1024, np.int64)
+    runs = [0]
+    for begin in range(first, stop, block):
+        trace_block(walkers, rules, lengths, begin, block, paths, boxes)
+        _sort_into_cells(boxes, per_metre, across, starts, order)
+        for a in range(count):
+            for edge in range(4):
+                sorted_boxes[a, edge] = boxes[np.uint64(order[0, a]), edge]
+        found = 0
+        for a in range(count):
+            west, south = sorted_boxes[a, 0] - margin, sorted_boxes[a, 1] - margin
+            east, north = sorted_boxes[a, 2] + margin, sorted_boxes[a, 3] + margin
+            cell = order[1, a]
+            # Later boxes in this cell and the next, then the three cells above: one loop, one misprediction.
+            beside, above = starts[np.uint64(cell + 2)] - a - 1, starts[np.uint64(cell + across - 1)]
+            for n in range(beside + starts[np.uint64(cell + across + 2)] - above):
+                b = np.uint64(a + 1 + n if n < beside else above + n - beside)
+                near[np.uint64(found)] = a << 32 | np.int64(b)
+                found += (
+                    (sorted_boxes[b, 0] <= east)
+                    & (sorted_boxes[b, 2] >= west)
+                    & (sorted_boxes[b, 1] <= north)
+                    & (sorted_boxes[b, 3] >= south)
+                )
+            if found + count >= len(near) or a == count - 1:
+                _compare_paths(
+                    paths, order, near[:found], block, begin, min(block, stop - begin), reach, runs
+                )
+                found = 0
+    return np.array(runs[1:]).reshape(-1, 3)
+
+
+@kernel
+def _compare_paths(
+    paths: Floats,
+    order: Integers,
+    near: Integers,
+    block: int,
+    begin: int,
+    steps: int,
+    reach: float,
+    runs: list[int],
+) -> None:
+    for pair in near:
+        i, j = order[0, pair >> 32], order[0, pair & 0xFFFFFFFF]
+        hits = 0
+        for at in range(steps):
+            hits += _in_range(paths, i * block, j * block, at, reach)
+        at = 0
+        while hits:
+            while not _in_range(paths, i * block, j * block, at, reach):
+                at += 1
+            runs.append(min(i, j) * order.shape[1] + max(i, j))
+            runs.append(begin + at)
+            while hits and _in_range(paths, i * block, j * block, at, reach):
+                at += 1
+                hits -= 1
+            runs.append(begin + at - 1)
