@@ -62,7 +62,7 @@ class Listening:
         parts = np.where(gaps > LONGEST_ASSUMED_GAP, 1, np.maximum(np.round(gaps / _local_spacing(gaps)), 1))
         numbers = np.concatenate([[0], parts.cumsum()])
         offsets = np.interp(np.arange(numbers[-1] + 1), numbers, times - times[0])
-        return int(times[0]) + np.round(offsets).astype(np.int64)
+        return np.asarray(times[0] + np.round(offsets).astype(np.int64))
 
 
 def _local_spacing(gaps: Integers) -> Integers:

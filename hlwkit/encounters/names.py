@@ -1,7 +1,9 @@
 """Names of observers and devices: one spelling for each address, and pseudonyms on the way out."""
 
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
+from unicodedata import normalize
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -32,6 +34,7 @@ def one_spelling(names: pa.Array) -> pa.Array:
     if done.all():
         return tidied
     names = pc.if_else(done, tidied, names)
+    names = _replacing(names, _matching(names, r"[^\x00-\x7f]"), partial(normalize, "NFC"))
     return _replacing(names, ~done & _matching(names, f"^({ADDRESS_PATTERN})$"), canonical)
 
 

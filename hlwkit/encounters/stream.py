@@ -52,6 +52,8 @@ class EncounterStream:
         self._shards = [NO_INTERVALS] * _SHARDS
         self._backlog: list[Intervals] = []
         self._room = _SMALLEST_BACKLOG
+        # Once it has freed one large block, glibc keeps a batch's scratch memory rather than mapping it anew.
+        np.empty(1 << 24, np.uint8)
 
     def add(self, batch: Batch) -> None:
         if not len(batch):

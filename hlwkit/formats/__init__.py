@@ -34,9 +34,15 @@ def read_detections(data: Data, options: ReadOptions, account: Account) -> Itera
     paths = [data] if isinstance(data, str | os.PathLike) else data
     sources = find_sources(map(Path, paths))
     observers = name_observers(sources, options, account)
+    is_empty = True
     for source in sources:
         with _blaming(source):
-            yield from _read_source(source, observers[source], options, account)
+            for chunk in _read_source(source, observers[source], options, account):
+                is_empty = is_empty and not len(chunk.start)
+                yield chunk
+    # One day's file may hold nothing, and so may a young log, but files that all do are a mistake.
+    if is_empty and not any(source.is_dir() for source in sources):
+        raise InputError(f"{sources[0]}: it has no usable rows" if sources else "no path was given")
 
 
 def _read_source(

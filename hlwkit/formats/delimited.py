@@ -7,6 +7,7 @@ from pathlib import Path
 from statistics import mode
 
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.csv as arrow_csv
 
 from hlwkit.errors import InputError
@@ -16,6 +17,7 @@ from hlwkit.formats.options import ReadOptions
 from hlwkit.formats.table import Table
 
 _DELIMITERS = ",;\t| "
+_UNCLOSED = "a quotation mark in it is never closed, and hides the rows after it"
 _HEAD_BYTES = 1 << 16
 _HEADER_WITHIN = 100
 
@@ -59,7 +61,9 @@ class _Rows:
 
     def chunks(self, wanted: dict[str, int], account: Account) -> Iterator[pa.Table]:
         names = [str(position) for position in range(self._width)]
-        included = [names[position] for position in wanted.values()]
+        schema = pa.schema(dict.fromkeys(wanted, pa.string()))
+        # Other columns may hold any bytes, such as a network's name; they are only checked for lost rows.
+        types = dict.fromkeys(names, pa.binary()) | {names[at]: pa.string() for at in wanted.values()}
         ragged: list[str] = []
 
         def set_aside(row: arrow_csv.InvalidRow) -> str:
@@ -67,10 +71,9 @@ class _Rows:
             return "skip"
 
         def gathered(batches: list[pa.RecordBatch]) -> pa.Table:
-            lines = [ragged.pop(0) for _ in range(len(ragged))]
-            schema = pa.schema(dict.fromkeys(included, pa.string()))
+            lines = [ragged.pop() for _ in range(len(ragged))]
             mended = pa.record_batch(self._mend(lines, wanted, account), schema=schema)
-            return pa.Table.from_batches([*batches, mended]).rename_columns(list(wanted))
+            return pa.Table.from_batches([*batches, mended])
 
         with pa.input_stream(self._path) as stream:
             stream.read(self._offset)
@@ -81,13 +84,14 @@ class _Rows:
                     arrow_csv.ParseOptions(
                         delimiter=self._delimiter, invalid_row_handler=set_aside, newlines_in_values=True
                     ),
-                    arrow_csv.ConvertOptions(
-                        column_types=dict.fromkeys(included, pa.string()), include_columns=included
-                    ),
+                    arrow_csv.ConvertOptions(column_types=types),
                 )
                 held: list[pa.RecordBatch] = []
                 for batch in reader:
-                    held.append(batch)
+                    for column in batch.columns:
+                        if b"\n" in bytes(column.buffers()[2] or b""):
+                            self._check_quotes(column.filter(pc.match_substring(column, "\n")))
+                    held.append(pa.record_batch([batch[at] for at in wanted.values()], schema=schema))
                     if sum(map(len, held)) + len(ragged) >= BATCH_ROWS:
                         yield gathered(held)
                         held = []
@@ -95,15 +99,23 @@ class _Rows:
             except pa.ArrowInvalid as error:
                 if "invalid UTF8" in str(error):
                     raise InputError("it is not UTF-8 text: save it as CSV UTF-8") from None
+                if "straddl" in str(error):
+                    raise InputError(_UNCLOSED) from None
                 if "Empty CSV" not in str(error):
                     raise
+
+    def _check_quotes(self, values: pa.Array) -> None:
+        """A value may run over several lines, but not over lines that look like rows."""
+        whole_row = rf"\n([^\n]*{re.escape(self._delimiter)}){{{min(self._width - 1, 100)}}}"
+        if pc.any(pc.match_substring_regex(values, whole_row)).as_py():
+            raise InputError(_UNCLOSED)
 
     def _mend(self, lines: list[str], wanted: dict[str, int], account: Account) -> list[list[str]]:
         """Columns from the rows of another width: short ones are padded, long ones cannot be trusted."""
         rows = []
         for line in lines:
             if line.count('"') % 2 and "\n" in line.strip():
-                raise InputError("a quotation mark in it is never closed, and hides the rows after it")
+                raise InputError(_UNCLOSED)
             row = _split(line, self._delimiter)
             if any(row[self._width :]):
                 account.left_out["more fields than the header"] += 1

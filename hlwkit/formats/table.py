@@ -42,7 +42,7 @@ def read_table(table: Table, observer: str, options: ReadOptions, account: Accou
     """Yield a table's usable rows; `observer` stands in if it has no such column."""
     wanted = {field: at for field, at in table.columns.items() if field != "rssi" or options.with_rssi}
     times = TimeReader(options, account, lambda: map(_time_column, table.chunks(wanted, Account())))
-    rows = unreadable = 0
+    rows = unreadable = usable = 0
     example = ""
     for chunk in table.chunks(wanted, account):
         if not len(chunk):
@@ -75,10 +75,14 @@ def read_table(table: Table, observer: str, options: ReadOptions, account: Accou
         if batch.end is not batch.start:
             batch = account.keep(batch, batch.end >= batch.start, "an end before the start")
         batch = account.keep(batch, _is_filled(batch.device, _NO_DEVICE), "no device")
-        yield account.keep(batch, _is_filled(batch.observer, _NO_DEVICE[:1]), "no observer")
+        batch = account.keep(batch, _is_filled(batch.observer, _NO_DEVICE[:1]), "no observer")
+        usable += len(batch)
+        yield batch
     if unreadable > rows:
         shown = "an address" if canonical(example) else repr(example[:40])
         raise InputError(f"most of its times are not a real date with a time of day; one is {shown}")
+    if rows and not usable:
+        raise InputError("none of its rows has a time, a device and, if there is such a column, an observer")
 
 
 def _whole(column: pa.ChunkedArray) -> pa.Array:

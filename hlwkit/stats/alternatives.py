@@ -34,15 +34,13 @@ def likelihood_ratios(values: Floats, counts: Integers, exponent: float) -> dict
         return LikelihoodRatio(ratio, float(special.erfc(abs(ratio) / np.sqrt(2))))
 
     def likeliest(shape: Callable[[Floats, Floats], Floats], start: list[float], least: float) -> Floats:
+        def misfit(point: Floats) -> float:
+            return float(np.nan_to_num(-counts @ shape(values, point), nan=1e300))
+
         options: Any = {"xatol": 1e-3, "fatol": 1e-5, "initial_simplex": start + np.eye(3, 2, -1) / 2}
+        bounds = [(-1e9, 1e9), (least, 5.0)]
         with np.errstate(all="ignore"):
-            best = optimize.minimize(
-                lambda point: float(np.nan_to_num(-counts @ shape(values, point), nan=1e300)),
-                start,
-                method="Nelder-Mead",
-                bounds=[(None, None), (least, 5)],
-                options=options,
-            )
+            best = optimize.minimize(misfit, start, method="Nelder-Mead", bounds=bounds, options=options)
             return shape(values, best.x)
 
     excess = counts @ (values - xmin) / size
