@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from hlwkit.cli import upkeep
-from hlwkit_scanner.settings import RADIOS, Settings
+from hlwkit_scanner.settings import RADIOS, ScanSettings
 
 if TYPE_CHECKING:
     from hlwkit_scanner.daemon import Progress
@@ -23,7 +23,7 @@ def _option(help: str, panel: str, *names: str, metavar: str | None = None) -> o
     return typer.Option(*names, help=help, metavar=metavar, rich_help_panel=panel, show_default=False)
 
 
-def _with_scan_options(action: Callable[[Settings], None]) -> Callable[..., None]:
+def _with_scan_options(action: Callable[[ScanSettings], None]) -> Callable[..., None]:
     """Give a command the options of `scan`, so that one can check or install exactly the scan one means."""
 
     def command(
@@ -74,7 +74,7 @@ def _with_scan_options(action: Callable[[Settings], None]) -> Callable[..., None
         ] = False,
     ) -> None:
         action(
-            Settings(
+            ScanSettings(
                 folder,
                 interval=interval,
                 duration=duration,
@@ -98,7 +98,7 @@ def _with_scan_options(action: Callable[[Settings], None]) -> Callable[..., None
 
 @app.command("scan")
 @_with_scan_options
-def _scan(settings: Settings) -> None:
+def _scan(settings: ScanSettings) -> None:
     """Record the devices in range, until Ctrl-C.
 
     Example: hlwkit scan logs --duration 8h
@@ -129,7 +129,7 @@ def _live_count(progress: "Progress") -> str:
 
 @app.command("doctor")
 @_with_scan_options
-def _doctor(settings: Settings) -> None:
+def _doctor(settings: ScanSettings) -> None:
     """Check radios, permissions, clock and disk for a scan with these options.
 
     Example: hlwkit doctor logs --monitor wlan1
@@ -151,7 +151,7 @@ def _doctor(settings: Settings) -> None:
 
 @service.command("install")
 @_with_scan_options
-def _install(settings: Settings) -> None:
+def _install(settings: ScanSettings) -> None:
     """Install and start the service, as you. It asks for sudo itself.
 
     Example: hlwkit service install logs --fixed --key study.key
@@ -165,7 +165,7 @@ def _install(settings: Settings) -> None:
 
 @service.command("show")
 @_with_scan_options
-def _show(settings: Settings) -> None:
+def _show(settings: ScanSettings) -> None:
     """Print the unit that `install` would write.
 
     Example: hlwkit service show logs --radio ble

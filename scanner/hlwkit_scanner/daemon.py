@@ -18,7 +18,7 @@ from hlwkit.log.writer import LogWriter, check_folder
 from hlwkit_scanner.clock import Clock
 from hlwkit_scanner.identities import Identities
 from hlwkit_scanner.radios import sources_for
-from hlwkit_scanner.settings import Settings
+from hlwkit_scanner.settings import ScanSettings
 from hlwkit_scanner.source import Condition, RadioError, Source
 from hlwkit_scanner.store import Store
 from hlwkit_scanner.supervisor import Radios
@@ -41,7 +41,7 @@ class Progress(NamedTuple):
 
 
 def scan(
-    settings: Settings | None = None,
+    settings: ScanSettings | None = None,
     *,
     stop: threading.Event | None = None,
     notify: Callable[[str], None] = lambda message: None,
@@ -52,12 +52,12 @@ def scan(
     `notify` gets a line whenever a radio or the disk fails or recovers; `show` gets the running counts.
     Raises RadioError if no radio works, or one that was named does not.
     """
-    settings, stop = settings or Settings(), stop or threading.Event()
+    settings, stop = settings or ScanSettings(), stop or threading.Event()
     with _stopping_on_signals(stop):
         return record(settings, sources_for(settings), Clock(), stop, notify, show)
 
 
-def prepare(settings: Settings) -> tuple[Manifest, Identities]:
+def prepare(settings: ScanSettings) -> tuple[Manifest, Identities]:
     """Read the key and the lists, and check that the folder can take this scan."""
     folder = Path(settings.folder)
     key = None if settings.keep_addresses else load_key(Path(settings.key) if settings.key else None)
@@ -72,7 +72,7 @@ def prepare(settings: Settings) -> tuple[Manifest, Identities]:
 
 
 def record(
-    settings: Settings,
+    settings: ScanSettings,
     sources: list[Source],
     clock: Clock,
     stop: threading.Event,
@@ -130,7 +130,7 @@ def record(
         return progress({})
 
 
-def _can_begin(settings: Settings, conditions: dict[Radio, Condition]) -> bool:
+def _can_begin(settings: ScanSettings, conditions: dict[Radio, Condition]) -> bool:
     failed = {r: c for r, c in conditions.items() if c.state is not State.LISTENING}
     reasons = "".join(f"\n  {radio}: {failed[radio]}" for radio in settings.wanted if radio in failed)
     all_reported = settings.required <= conditions.keys()

@@ -16,7 +16,7 @@ from hlwkit.log.schema import Radio, State
 from hlwkit_scanner.clock import Clock
 from hlwkit_scanner.daemon import prepare
 from hlwkit_scanner.radios import sources_for
-from hlwkit_scanner.settings import Settings
+from hlwkit_scanner.settings import ScanSettings
 from hlwkit_scanner.source import Condition
 from hlwkit_scanner.supervisor import Radios
 from hlwkit_scanner.windows import Windows
@@ -37,9 +37,9 @@ class Check(NamedTuple):
     fix: str = ""
 
 
-def doctor(settings: Settings | None = None) -> list[Check]:
+def doctor(settings: ScanSettings | None = None) -> list[Check]:
     """Try each radio for real, without recording, and check the clock, the disk, the key and the log."""
-    settings, clock = settings or Settings(), Clock()
+    settings, clock = settings or ScanSettings(), Clock()
     conditions = _try_radios(settings, clock)
     working = {radio for radio, condition in conditions.items() if condition.state is State.LISTENING}
     checks = [
@@ -56,7 +56,7 @@ def doctor(settings: Settings | None = None) -> list[Check]:
     return checks
 
 
-def _try_radios(settings: Settings, clock: Clock) -> dict[Radio, Condition]:
+def _try_radios(settings: ScanSettings, clock: Clock) -> dict[Radio, Condition]:
     radios = Radios(sources_for(settings), Windows(clock, settings.window_seconds, math.inf, set()))
     try:
         while len(conditions := radios.tend()) < len(settings.wanted):
@@ -76,7 +76,7 @@ def _clock(clock: Clock) -> Check:
     return Check("clock", "warning", "this system does not say if it is right", "set the time automatically")
 
 
-def _folder(settings: Settings) -> Iterator[Check]:
+def _folder(settings: ScanSettings) -> Iterator[Check]:
     folder = Path(settings.folder).absolute()
     nearest = next(path for path in (folder, *folder.parents) if os.path.exists(path))  # noqa: PTH110
     quoted = shlex.quote(str(folder))
@@ -96,7 +96,7 @@ def _folder(settings: Settings) -> Iterator[Check]:
         yield Check("disk", "warning" if free >= _LEAST_SPACE else "failed", f"{free / 1e6:.0f} MB free", fix)
 
 
-def _key(settings: Settings) -> Iterator[Check]:
+def _key(settings: ScanSettings) -> Iterator[Check]:
     path = Path(settings.key or default_key_path())
     if settings.keep_addresses:
         yield Check("key", "warning", "raw addresses would be stored", "leave out --keep-addresses")

@@ -10,7 +10,7 @@ from hlwkit.errors import HlwkitError, InputError
 from hlwkit.log.pseudonyms import default_key_path
 from hlwkit.log.schema import Radio
 from hlwkit_scanner.daemon import prepare
-from hlwkit_scanner.settings import Settings
+from hlwkit_scanner.settings import ScanSettings
 
 UNIT = Path("/etc/systemd/system/hlwkit.service")
 _SYSTEMD_IS_RUNNING = Path("/run/systemd/system")
@@ -47,7 +47,7 @@ WantedBy=multi-user.target
 """
 
 
-def service_unit(settings: Settings) -> str:
+def service_unit(settings: ScanSettings) -> str:
     """Return the systemd unit that runs this scan from boot on."""
     if settings.duration is not None:
         raise InputError("a service runs until it is removed: leave out --duration")
@@ -61,7 +61,7 @@ def service_unit(settings: Settings) -> str:
     )
 
 
-def install_service(settings: Settings) -> Path:
+def install_service(settings: ScanSettings) -> Path:
     """Install and start the unit, asking sudo for just those steps. Returns the unit's path."""
     _require_systemd()
     if os.geteuid() == 0:
@@ -87,7 +87,7 @@ def remove_service() -> bool:
     return True
 
 
-def _arguments(settings: Settings) -> list[str]:
+def _arguments(settings: ScanSettings) -> list[str]:
     key = None if settings.keep_addresses else settings.key or default_key_path()
     files = {"key": key, "ignore": settings.ignore, "participants": settings.participants}
     options = [

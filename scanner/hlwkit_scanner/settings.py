@@ -16,7 +16,7 @@ CHANNELS = {number: 2407 + 5 * number for number in range(1, 14)} | {
 
 
 @dataclass(frozen=True)
-class Settings:
+class ScanSettings:
     """The options of `hlwkit scan`, which `doctor` and the service share."""
 
     folder: Path | str = "logs"

@@ -37,6 +37,8 @@ class Condition(NamedTuple):
     def of(cls, error: BaseException) -> "Condition":
         if isinstance(error, Unavailable):
             state, detail, fix = error.state, str(error), error.fix
+        elif isinstance(error, TimeoutError):
+            state, detail, fix = State.HUNG, "a call got no answer", ""
         else:
             state, detail, fix = State.FAILED, f"{type(error).__name__}: {error}", ""
         # Libraries name devices in their errors.
@@ -59,11 +61,9 @@ class Ear:
         self.window_start = windows.start
         self.is_silent = windows.is_silent
         self.is_open = True
-        self.has_started = False
         self.signs_of_life = 0
 
     def ready(self, radio: Radio, through: str) -> None:
-        self.has_started = True
         self.signs_of_life += 1
         self._set(radio, Condition(State.LISTENING, through))
 

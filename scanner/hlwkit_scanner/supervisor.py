@@ -9,7 +9,7 @@ from hlwkit.log.schema import Radio, State
 from hlwkit_scanner.source import Condition, Ear, Source, Unavailable
 from hlwkit_scanner.windows import Windows
 
-STARTING_PATIENCE = 60.0
+_STARTING_PATIENCE = 60.0
 """A first import on a small machine, or a permission dialog, takes far longer than any later call."""
 _CLEANUP = 4.0
 _MOST_STUCK = 4
@@ -50,6 +50,7 @@ class Supervisor:
         self._conditions = conditions
         self._attempt: _Attempt | None = None
         self._cancelled: list[_Attempt] = []
+        self._patience = _STARTING_PATIENCE
         self._signs_of_life = 0
         self._started = self._last_alive = self._due = self._delay = 0.0
 
@@ -74,9 +75,9 @@ class Supervisor:
         ear = attempt.ear
         if ear.signs_of_life != self._signs_of_life:
             self._signs_of_life, self._last_alive = ear.signs_of_life, now
-        patience = self._source.patience if ear.has_started else STARTING_PATIENCE
-        if attempt.is_alive() and now - self._last_alive > patience:
-            ear.failed(self._source.radios, Unavailable(State.HUNG, f"no answer for {patience:g} s"))
+            self._patience = self._source.patience
+        if attempt.is_alive() and now - self._last_alive > self._patience:
+            ear.failed(self._source.radios, Unavailable(State.HUNG, f"no answer for {self._patience:g} s"))
             self.cancel()
         return not (attempt.is_alive() and ear.is_open)
 

@@ -4,7 +4,7 @@ import sys
 from importlib import import_module
 
 from hlwkit.log.schema import Radio, State
-from hlwkit_scanner.settings import Settings
+from hlwkit_scanner.settings import ScanSettings
 from hlwkit_scanner.source import Ear, Source, Unavailable
 
 LONGEST_SWEEP = 30.0
@@ -18,7 +18,7 @@ _MODULES: dict[str, dict[str, tuple[Radio, ...]]] = {
 }
 
 
-def sources_for(settings: Settings, platform: str = sys.platform) -> list[Source]:
+def sources_for(settings: ScanSettings, platform: str = sys.platform) -> list[Source]:
     modules = _MODULES.get(platform, {})
     sources = [
         _source(module, wanted, settings)
@@ -30,7 +30,7 @@ def sources_for(settings: Settings, platform: str = sys.platform) -> list[Source
     return sources
 
 
-def _source(module: str, radios: list[Radio], settings: Settings) -> Source:
+def _source(module: str, radios: list[Radio], settings: ScanSettings) -> Source:
     async def listen(ear: Ear) -> None:
         await import_module(f"{__name__}.{module}").listen(ear, settings)
 

@@ -16,7 +16,7 @@ from hlwkit.log.addresses import address_kind, bluetooth_role
 from hlwkit.log.schema import Radio, Sighting, State
 from hlwkit_scanner.radios.bus import Service, connect
 from hlwkit_scanner.radios.turns import TURNS_END, take_turn
-from hlwkit_scanner.settings import Settings
+from hlwkit_scanner.settings import ScanSettings
 from hlwkit_scanner.source import Ear, Unavailable, measured
 from hlwkit_scanner.windows import SILENCE
 
@@ -27,7 +27,7 @@ _LONGEST_INQUIRY = 10.0
 _POWER_ON = "sudo rfkill unblock bluetooth; bluetoothctl power on"
 
 
-async def listen(ear: Ear, settings: Settings) -> None:
+async def listen(ear: Ear, settings: ScanSettings) -> None:
     shares = _shares([radio for radio in _TRANSPORTS if radio in settings.wanted], ear.interval)
     async with connect("org.bluez", "bluetooth") as bluez:
         adapter = _Adapter(ear, bluez, await _choose_adapter(bluez, settings.adapter), shares)
@@ -99,9 +99,10 @@ class _Adapter:
             await self._check_power()
             # An adapter may have only one of the two radios.
             self._refused.add(radio)
+            refusal = Unavailable(State.FAILED, f"BlueZ says {error}", "sudo systemctl restart bluetooth")
             if self._refused == self._shares.keys():
-                raise
-            self._ear.failed([radio], error)
+                raise refusal from None
+            self._ear.failed([radio], refusal)
         else:
             self._refused.discard(radio)
 

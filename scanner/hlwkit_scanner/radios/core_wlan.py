@@ -5,11 +5,11 @@ import objc
 
 from hlwkit.log.schema import State
 from hlwkit_scanner.radios.sweeps import Found, sweep_each_window
-from hlwkit_scanner.settings import Settings
+from hlwkit_scanner.settings import ScanSettings
 from hlwkit_scanner.source import Ear, Unavailable
 
 
-async def listen(ear: Ear, settings: Settings) -> None:
+async def listen(ear: Ear, settings: ScanSettings) -> None:
     await sweep_each_window(ear, "CoreWLAN", _sweep)
 
 

@@ -11,7 +11,7 @@ from bleak.exc import BleakBluetoothNotAvailableError
 from hlwkit.log.addresses import address_kind, canonical
 from hlwkit.log.schema import Radio, Role, Sighting, State
 from hlwkit_scanner.radios.turns import TURNS_END, take_turn
-from hlwkit_scanner.settings import Settings
+from hlwkit_scanner.settings import ScanSettings
 from hlwkit_scanner.source import Ear, Unavailable, measured
 
 WINDOWS = sys.platform == "win32"
@@ -19,7 +19,7 @@ WINDOWS = sys.platform == "win32"
 _IS_RANDOM = {0: False, 1: True}
 
 
-async def listen(ear: Ear, settings: Settings) -> None:
+async def listen(ear: Ear, settings: ScanSettings) -> None:
     try:
         # macOS names devices by UUIDs that differ between Macs and hide whether the address rotates.
         scanner = BleakScanner(

@@ -6,11 +6,11 @@ from functools import partial
 from hlwkit.log.schema import State
 from hlwkit_scanner.radios import network_manager, nl80211
 from hlwkit_scanner.radios.sweeps import sweep_each_window
-from hlwkit_scanner.settings import Settings
+from hlwkit_scanner.settings import ScanSettings
 from hlwkit_scanner.source import Ear, Unavailable
 
 
-async def listen(ear: Ear, settings: Settings) -> None:
+async def listen(ear: Ear, settings: ScanSettings) -> None:
     async with nl80211.connect() as kernel:
         interface = _choose(await kernel.interfaces(), settings.monitor)
         try:

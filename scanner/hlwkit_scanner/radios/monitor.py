@@ -10,15 +10,11 @@ from contextlib import asynccontextmanager, suppress
 from hlwkit.frames import radiotap_sighting
 from hlwkit.log.schema import Radio, State
 from hlwkit_scanner.radios import network_manager, nl80211
+from hlwkit_scanner.radios.frame_filter import attach_filter
 from hlwkit_scanner.radios.nl80211 import MONITOR, Interface, Kernel
-from hlwkit_scanner.settings import CHANNELS, Settings
+from hlwkit_scanner.settings import CHANNELS, ScanSettings
 from hlwkit_scanner.source import Ear, Unavailable
 
-# Beacons and downloads are most of the air, and name no station as their sender.
-FILTER = (
-    "(type mgt and not subtype beacon and not subtype probe-resp)"
-    " or (type data and (dir tods or dir nods)) or (type ctl subtype ps-poll)"
-)
 DWELL = 0.25
 _HOPS_BETWEEN_CHECKS = 8
 _ALL_PROTOCOLS, _RADIOTAP = 3, 803
@@ -26,7 +22,7 @@ _LONGEST_PACKET = 1 << 14
 _MOST_PACKETS_AT_ONCE = 10_000
 
 
-async def listen(ear: Ear, settings: Settings) -> None:
+async def listen(ear: Ear, settings: ScanSettings) -> None:
     try:
         async with nl80211.connect() as kernel, _monitor_interface(kernel, settings.monitor) as interface:
             with open_capture(interface.name) as capture:
@@ -87,22 +83,13 @@ async def _check_free(interface: Interface) -> None:
 
 
 def open_capture(name: str) -> socket.socket:
-    from scapy.arch.linux import attach_filter
-    from scapy.config import conf
-
     # With protocol 0 nothing arrives until the filter is on.
     capture = socket.socket(socket.AF_PACKET, socket.SOCK_RAW, 0)
     try:
         capture.bind((name, 0))
         if capture.getsockname()[3] != _RADIOTAP:
             raise Unavailable(State.FAILED, f"{name} does not give 802.11 frames with radiotap headers")
-        conf.ifaces.reload()  # scapy compiles for the link type that it last saw.
-        try:
-            attach_filter(capture, FILTER, name)
-        except ImportError:
-            raise Unavailable(
-                State.MISSING, "libpcap is not installed", "sudo apt install libpcap0.8"
-            ) from None
+        attach_filter(capture)
         capture.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, 1 << 22)
         capture.bind((name, _ALL_PROTOCOLS))
         capture.setblocking(False)

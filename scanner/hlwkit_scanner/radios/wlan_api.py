@@ -11,7 +11,7 @@ from typing import Any, TypeVar
 
 from hlwkit.log.schema import State
 from hlwkit_scanner.radios.sweeps import ALLOW_LOCATION, Found, sweep_each_window
-from hlwkit_scanner.settings import Settings
+from hlwkit_scanner.settings import ScanSettings
 from hlwkit_scanner.source import Ear, Unavailable
 
 SCAN_SECONDS = 4.0
@@ -53,7 +53,7 @@ class _BssEntry(ctypes.Structure):
     )
 
 
-async def listen(ear: Ear, settings: Settings) -> None:
+async def listen(ear: Ear, settings: ScanSettings) -> None:
     api = ctypes.WinDLL("wlanapi")  # type: ignore[attr-defined,unused-ignore]
     with _client(api) as client:
         listing = c_void_p()

@@ -1,0 +1,114 @@
+"""The doctor and the service. tests/radios installs the service under a real systemd."""
+
+import os
+import re
+import shutil
+import sys
+from types import SimpleNamespace
+
+import pytest
+
+from hlwkit.errors import HlwkitError, InputError
+from hlwkit_scanner import service
+from hlwkit_scanner.clock import Clock
+from hlwkit_scanner.doctor import doctor
+from hlwkit_scanner.settings import ScanSettings
+
+pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="systemd and BlueZ are for Linux")
+
+
+def unit_value(settings, name):
+    return re.search(f"^{name}=(.*)", service.service_unit(settings), re.MULTILINE)[1]
+
+
+def test_the_doctor_tries_the_radios_and_records_nothing(bluez, run, log):
+    assert re.search(r"ok +ble +listening through hci0", run("doctor", "--radio", "ble").stdout)
+    bluez.do(bluez.power, False)
+    report = run("doctor", "--radio", "ble", fails=True).stdout
+    assert re.search(r"failed +ble +Bluetooth is switched off\n +to mend: .*bluetoothctl power on", report)
+    assert not log.exists()
+
+
+def test_the_doctor_finds_a_wrong_clock_a_full_disk_an_open_key_and_a_foreign_folder(
+    bluez, log, key_file, monkeypatch
+):
+    def results():
+        return {check.subject: check for check in doctor(ScanSettings(log, radios=("ble",)))}
+
+    monkeypatch.setattr(Clock, "is_synced", lambda self: True)
+    monkeypatch.setattr(shutil, "disk_usage", lambda path: SimpleNamespace(free=9e9))
+    assert {results()[subject].result for subject in ("clock", "disk", "key", "log")} == {"ok"}
+    monkeypatch.setattr(Clock, "is_synced", lambda self: False)
+    monkeypatch.setattr(shutil, "disk_usage", lambda path: SimpleNamespace(free=9e6))
+    key_file.chmod(0o644)
+    log.mkdir()
+    (log / "thesis.tex").touch()
+    found = results()
+    assert [found[s].result for s in ("clock", "disk", "key", "log")] == [
+        "warning",
+        "failed",
+        "warning",
+        "failed",
+    ]
+    assert (found["clock"].fix, found["key"].fix) == (
+        "sudo timedatectl set-ntp true",
+        f"chmod 600 {key_file}",
+    )
+
+
+@pytest.mark.parametrize(
+    ("radios", "capabilities"),
+    [(("ble", "classic"), ""), (("wifi-ap",), "CAP_NET_ADMIN"), ((), "CAP_NET_ADMIN CAP_NET_RAW")],
+)
+def test_the_unit_has_only_the_capabilities_that_its_radios_need(radios, capabilities):
+    for name in ("AmbientCapabilities", "CapabilityBoundingSet"):
+        assert unit_value(ScanSettings(radios=radios), name) == capabilities
+
+
+def test_the_unit_runs_the_scan_that_was_asked_for_and_text_stays_text(key_file):
+    settings = ScanSettings(
+        '/a "b" \\ 9% $X', interval="1m", observer="--fixed ; x", channels=(1, 6), fixed=True
+    )
+    assert unit_value(settings, "ExecStart") == (
+        rf'":{sys.executable}" "-P" "-m" "hlwkit" "scan" "/a \"b\" \\ 9%% $X" "--interval=60s" '
+        f'"--observer=--fixed ; x" "--channel=1" "--channel=6" "--key={key_file}" "--fixed" "--keep-trying"'
+    )
+    with pytest.raises(InputError, match="control character"):
+        service.service_unit(ScanSettings("logs\nUser=root"))
+
+
+@pytest.fixture
+def commands(tmp_path, monkeypatch):
+    """A machine whose `sudo` only takes notes, and fails once there is a file `refuse`."""
+    (tmp_path / "sudo").write_text(
+        f'#!/bin/sh\ncd "{tmp_path}"\n[ -e refuse ] && exit 1\necho "$@" >> commands\n'
+        '[ "$1" = systemctl ] || exec "$@"\n'
+    )
+    (tmp_path / "sudo").chmod(0o755)
+    monkeypatch.setenv("PATH", f"{tmp_path}:{os.environ['PATH']}")
+    monkeypatch.setattr(os, "geteuid", lambda: 1000)
+    monkeypatch.setattr(service, "UNIT", tmp_path / "hlwkit.service")
+    monkeypatch.setattr(service, "_SYSTEMD_IS_RUNNING", tmp_path)
+    return tmp_path / "commands"
+
+
+def test_the_service_is_installed_and_removed_again(commands, log, key_file):
+    unit = service.install_service(ScanSettings(log))
+    assert unit.read_text() == service.service_unit(ScanSettings(log))
+    assert log.is_dir()
+    assert key_file.exists()
+    assert commands.read_text().endswith("systemctl restart hlwkit.service\n")
+    assert (service.remove_service(), service.remove_service()) == (True, False)
+    assert not unit.exists()
+
+
+def test_a_service_that_could_not_work_is_not_installed(commands, log, tmp_path, monkeypatch):
+    with pytest.raises(InputError, match="no such key file"):
+        service.install_service(ScanSettings(log, key=tmp_path / "typo.key"))
+    (tmp_path / "refuse").touch()
+    with pytest.raises(HlwkitError, match=r"`sudo tee .*` failed"):
+        service.install_service(ScanSettings(log))
+    monkeypatch.setattr(os, "geteuid", lambda: 0)
+    with pytest.raises(InputError, match="should not run as root"):
+        service.install_service(ScanSettings(log))
+    assert not commands.exists()
