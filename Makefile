@@ -1,13 +1,17 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint
+.PHONY: demo test test-radios lint
 
 demo: .venv/installed-base
 	$(BIN)/hlwkit compare --sim sample_logs --out report.html
 
 test: .venv/installed-test
 	$(BIN)/pytest -q -n auto
+
+# The installed scanner on the real Linux stack, over virtual radios. Needs root, and takes half an hour.
+test-radios: | $(BIN)/python
+	PYTHON=$(BIN)/python bash tests/radios/run.sh
 
 lint: .venv/installed-lint
 	$(BIN)/ruff check .
