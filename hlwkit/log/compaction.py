@@ -1,18 +1,14 @@
 """Journals become parquet, and the parts of each finished day become one.
 
-The daemon runs this as a short-lived child: `python -m hlwkit.log.compaction FOLDER BEFORE`.
 Each step writes the wider file first and removes the narrower ones after, so a kill loses nothing.
 """
 
-import sys
 from itertools import groupby
 from pathlib import Path
 
-import pyarrow as pa
 import pyarrow.parquet as pq
 
 from hlwkit.durations import DAY, MICROS
-from hlwkit.errors import HlwkitError
 from hlwkit.files import TEMPORARY_PREFIX
 from hlwkit.log.clock_repair import repair_parts, repair_windows
 from hlwkit.log.journal import read_windows
@@ -74,10 +70,3 @@ def remove_leftovers(folder: Path) -> None:
         path.unlink()
     for path in list(folder.rglob(f"{TEMPORARY_PREFIX}*")):
         path.unlink()
-
-
-if __name__ == "__main__":
-    try:
-        compact(Path(sys.argv[1]), int(sys.argv[2]))
-    except (HlwkitError, OSError, pa.ArrowException) as failure:
-        sys.exit(str(failure))

@@ -69,22 +69,33 @@ class _Listening:
         self.last_end: int | None = None
 
     def add(self, coverage: pa.Table) -> None:
-        columns = [
-            coverage[name].to_pylist() for name in ("observer", "radio", "listened", "state", "synced")
-        ]
-        columns += [coverage[name].cast(pa.int64()).to_pylist() for name in ("start", "end")]
-        for observer, radio, listened, state, synced, start, end in zip(*columns, strict=True):
+        for row in _summed_within_days(coverage):
+            observer, start, end, state = (row[name] for name in ("observer", "start", "end", "state"))
             first, last = self.spans.get(observer, (start, end))
-            self.spans[observer], self.last_end = (min(first, start), max(last, end)), end
+            self.spans[observer] = min(first, start), max(last, end)
             for number in _day_numbers(start, end):
-                day, length = self.days[observer, radio, number], _overlap(number, start, end)
-                heard = listened * MICROS * length / max(end - start, 1)
+                share = _overlap(number, start, end) / max(end - start, 1)
+                day = self.days[observer, row["radio"], number]
+                length, listened = share * row["length"], share * row["listened"] * MICROS
                 day.recorded += length
-                day.listened += heard
-                day.doubtful += heard * (state == State.DOUBTFUL)
-                day.unsynced += heard * (synced is False)
+                day.listened += listened
+                day.doubtful += listened * (state == State.DOUBTFUL)
+                day.unsynced += listened * (row["synced"] is False)
                 if state not in (State.LISTENING, State.DOUBTFUL):
-                    day.gaps[state] += length - heard
+                    day.gaps[state] += length - listened
+        self.last_end = coverage["end"][-1].value
+
+
+def _summed_within_days(coverage: pa.Table) -> list[dict[str, Any]]:
+    """Sum like rows, of which a year has millions. A row that crosses midnight stays on its own."""
+    start, end = (coverage[name].cast(pa.int64()) for name in ("start", "end"))
+    day, last_day = pc.divide(start, _DAY), pc.divide(end, _DAY)
+    keys = {name: coverage[name] for name in ("observer", "radio", "state", "synced")}
+    keys |= {"day": day, "crossing": pc.if_else(pc.equal(day, last_day), None, start)}
+    values = {"start": start, "end": end, "length": pc.subtract(end, start), "listened": coverage["listened"]}
+    sums = list(zip(values, ("min", "max", "sum", "sum"), strict=True))
+    summed = pa.table(keys | values).group_by(list(keys)).aggregate(sums)
+    return list(summed.rename_columns({f"{name}_{how}": name for name, how in sums}).to_pylist())
 
 
 def status(folder: Path | str = "logs") -> Status:

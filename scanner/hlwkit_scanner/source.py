@@ -12,6 +12,7 @@ from hlwkit_scanner.windows import Windows
 
 # A source proves that it listens at least once a second. A longer span holds a sleep or a stall.
 _LONGEST_CREDIT = 2.0
+_STALE = 5.0
 
 
 class RadioError(HlwkitError):
@@ -61,10 +62,10 @@ class Ear:
         self.window_start = windows.start
         self.is_silent = windows.is_silent
         self.is_open = True
-        self.signs_of_life = 0
+        self.last_alive: float | None = None
 
     def ready(self, radio: Radio, through: str) -> None:
-        self.signs_of_life += 1
+        self.last_alive = self.now()
         self._set(radio, Condition(State.LISTENING, through))
 
     def failed(self, radios: Iterable[Radio], error: BaseException) -> None:
@@ -77,13 +78,13 @@ class Ear:
             self._conditions[radio] = condition
 
     def heard(self, sighting: Sighting) -> None:
-        if self.is_open:
+        # What was queued before a sleep would pass for a new meeting after it.
+        if self.is_open and self.last_alive and self.now() - self.last_alive < _STALE:
             self._windows.heard(sighting)
 
     def listened(self, radio: Radio, since: float, weight: float = 1.0) -> float:
         """Report that the radio was just found to be still listening. Returns the next call's `since`."""
-        self.signs_of_life += 1
-        now = self.now()
+        now = self.last_alive = self.now()
         if self.is_open:
             self._windows.listened(radio, max(since, now - _LONGEST_CREDIT), weight)
         return now
@@ -94,7 +95,7 @@ class Ear:
 
     async def pause(self, until: float) -> None:
         while (left := until - self.now()) > 0:
-            self.signs_of_life += 1
+            self.last_alive = self.now()
             await asyncio.sleep(min(left, 1.0))
 
 

@@ -103,7 +103,7 @@ class Store:
 
     def _start_child(self, before: int) -> None:
         self._child = subprocess.Popen(
-            [sys.executable, "-P", "-m", "hlwkit.log.compaction", self._writer.folder, str(before)],
+            [sys.executable, "-P", "-m", "hlwkit.log.compactor", self._writer.folder, str(before)],
             stdin=subprocess.DEVNULL,
             stderr=subprocess.PIPE,
             errors="replace",

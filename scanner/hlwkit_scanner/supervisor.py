@@ -51,7 +51,7 @@ class Supervisor:
         self._attempt: _Attempt | None = None
         self._cancelled: list[_Attempt] = []
         self._patience = _STARTING_PATIENCE
-        self._signs_of_life = 0
+        self._last_sign: float | None = None
         self._started = self._last_alive = self._due = self._delay = 0.0
 
     def tend(self) -> None:
@@ -68,13 +68,13 @@ class Supervisor:
         if not self._attempt and now >= self._due and len(self._cancelled) < _MOST_STUCK:
             self._attempt = _Attempt(self._source, Ear(self._windows, self._conditions))
             self._started = self._last_alive = now
-            self._signs_of_life = 0
+            self._last_sign = None
             self._attempt.start()
 
     def _has_ended(self, attempt: _Attempt, now: float) -> bool:
         ear = attempt.ear
-        if ear.signs_of_life != self._signs_of_life:
-            self._signs_of_life, self._last_alive = ear.signs_of_life, now
+        if ear.last_alive != self._last_sign:
+            self._last_sign, self._last_alive = ear.last_alive, now
             self._patience = self._source.patience
         if attempt.is_alive() and now - self._last_alive > self._patience:
             ear.failed(self._source.radios, Unavailable(State.HUNG, f"no answer for {self._patience:g} s"))

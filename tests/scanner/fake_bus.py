@@ -1,6 +1,7 @@
 """A private D-Bus, and stand-ins for the services that the scanner calls on it."""
 
 import asyncio
+import select
 import subprocess
 import threading
 import time
@@ -106,6 +107,7 @@ class FakeService:
 
     def signal(self, *arguments):
         if self.bus:
+            select.select([], [self.bus._sock], [])  # dbus-fast hangs up if a burst fills its socket.
             self.bus.send(Message.new_signal(*arguments))
 
     def add(self, path, interface, **properties):

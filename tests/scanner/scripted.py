@@ -69,9 +69,9 @@ def run_fast(folder, windows, heard_in, clock=None, notify=lambda line: None, **
         start = ear.window_start()
         clock.uptime = start + 5
         for sighting in heard_in(number):
+            ear.listened(Radio.BLE, clock.uptime)
             ear.heard(sighting)
         ear.swept(Radio.BLE, [])
-        ear.signs_of_life += 1
         clock.uptime = max(clock.uptime, start + ear.interval)
 
     source = Source([Radio.BLE], listen, patience=1e9)

@@ -54,7 +54,7 @@ class LiveScan:
 @contextmanager
 def scanning(folder, sources=None, **options):
     """Scan in the background, in real time, keeping addresses."""
-    settings = ScanSettings(folder, **{"interval": 0.4, "keep_addresses": True, **options})
+    settings = ScanSettings(folder, **{"interval": 0.2, "keep_addresses": True, **options})
     assert sources or set(settings.wanted) <= {Radio.BLE, Radio.CLASSIC}, "it would use this machine's Wi-Fi"
     scan, stop = LiveScan(folder), threading.Event()
     with ThreadPoolExecutor(1) as pool:

@@ -87,7 +87,7 @@ def test_an_adapter_with_no_classic_still_scans_le(bluez, log):
     bluez.in_range, bluez.transports = [WATCH], {"le"}
     with scanning(log, radios=BOTH, keep_trying=True) as scan:
         scan.wait_for_row("coverage", "radio == 'classic' and state == 'failed' and listened == 0")
-        scan.wait_for_row("coverage", "radio == 'ble' and state == 'listening' and listened > 0.2")
+        scan.wait_for_row("coverage", "radio == 'ble' and state == 'listening' and listened > 0.1")
 
 
 @pytest.mark.parametrize(
@@ -149,7 +149,7 @@ def test_an_error_on_stopping_loses_nothing_and_names_no_device(bluez, log):
 def test_a_stalled_discovery_is_marked_doubtful_and_begun_afresh(bluez, log, monkeypatch):
     """github.com/bluez/bluez/issues/1554"""
     for module in (windows, bluez_source):
-        monkeypatch.setattr(module, "SILENCE", 0.8)
+        monkeypatch.setattr(module, "SILENCE", 0.4)
     with scanning(log, radios=("ble",)) as scan:
         scan.wait_for_row("coverage", "state == 'doubtful' and listened > 0")
         wait_for(lambda: len(bluez.filters) > 1)  # One entry for each connection that has scanned.

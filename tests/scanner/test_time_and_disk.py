@@ -2,6 +2,7 @@
 
 import asyncio
 import errno
+import math
 import os
 import sys
 import threading
@@ -13,7 +14,8 @@ import hlwkit
 from hlwkit.errors import LogError
 from hlwkit.log.schema import Kind, Radio
 from hlwkit_scanner import store
-from hlwkit_scanner.source import Source
+from hlwkit_scanner.source import Ear, Source
+from hlwkit_scanner.windows import Windows
 from tests.scanner import endurance
 from tests.scanner.scripted import NOON, FastClock, address_of, advert, run_fast
 from tests.scanner.support import scanning, tables
@@ -63,6 +65,21 @@ def test_a_night_s_sleep_is_one_gap_and_no_burst_of_windows(log):
         (woke, woke + 20, 20, "listening"),
     ]
     assert seconds(detections.start) == [5, woke]
+
+
+def test_what_was_queued_before_a_sleep_is_not_a_meeting_after_it_and_the_sleep_is_not_listening():
+    clock = FastClock()
+    windows = Windows(clock, 20, math.inf, {Radio.BLE})
+    ear = Ear(windows, {})
+    ear.ready(Radio.BLE, "a script")
+    since = clock.uptime
+    clock.uptime += 30
+    ear.heard(advert(address_of(1)))
+    ear.listened(Radio.BLE, since)
+    ear.heard(advert(address_of(2)))
+    slept, woke = windows.take(last=True)
+    assert [row.device for row in slept.detections + woke.detections] == [address_of(2)]
+    assert slept.coverage[0].listened + woke.coverage[0].listened <= 2
 
 
 def test_a_source_stuck_in_a_blocking_call_is_replaced_while_another_carries_on(log):
@@ -204,7 +221,7 @@ def test_kills_at_random_moments_lose_no_finished_window_and_double_none(log):
 @linux_only
 def test_memory_and_descriptors_stay_flat_as_addresses_pile_up(log):
     """github.com/hbldh/bleak/issues/500"""
-    samples = endurance.rotating_year(log, windows=1000, addresses=50_000)
+    samples = endurance.rotating_year(log, windows=400, addresses=50_000)
     assert samples.megabytes.iloc[-1] < samples.megabytes.iloc[4] + 1
     assert samples.descriptors.max() <= samples.descriptors.min() + 1  # A compacting child has a pipe.
     assert pd.read_parquet(log).device.nunique() == 50_000

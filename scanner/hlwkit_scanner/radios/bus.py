@@ -13,23 +13,32 @@ from hlwkit_scanner.source import Unavailable
 Objects = dict[str, dict[str, dict[str, Any]]]
 """Path, then interface, then property."""
 
-_ABSENT = (".ServiceUnknown", ".NameHasNoOwner", ".NoReply", ".TimedOut", ".Spawn.ChildExited")
-
 
 class Service:
     """One run of a service. After a restart, calls fail rather than reach a successor."""
 
-    def __init__(self, bus: MessageBus, name: str) -> None:
+    def __init__(self, bus: MessageBus, name: str, unit: str) -> None:
         self._bus = bus
         self._name = name
+        self._unit = unit
 
     async def call(self, path: str, interface: str, member: str, signature: str = "", *body: object) -> Any:
         message = Message(self._name, path, interface, member, signature=signature, body=list(body))
         reply = await self._bus.call(message)
         if reply.message_type is MessageType.ERROR:
-            raise DBusError(reply.error_name or "", reply.body[0] if reply.body else "")
+            raise self._error(reply)
         self._name = reply.sender or self._name
         return unpack_variants(reply.body[0]) if reply.body else None
+
+    def _error(self, reply: Message) -> Exception:
+        name, unit = reply.error_name or "", self._unit
+        if name.endswith((".AccessDenied", ".PermissionDenied")):
+            fix = 'sudo usermod -aG bluetooth "$USER"' if unit == "bluetooth" else "hlwkit service install"
+            return Unavailable(State.DENIED, f"the {unit} service refuses this user", fix)
+        if reply.sender == "org.freedesktop.DBus":  # The bus answers for a service that cannot.
+            fix = f"sudo systemctl enable --now {unit}"
+            return Unavailable(State.MISSING, f"the {unit} service is not running", fix)
+        return DBusError(name, reply.body[0] if reply.body else "")
 
     async def get(self, path: str, interface: str, name: str) -> Any:
         return await self.call(path, "org.freedesktop.DBus.Properties", "Get", "ss", interface, name)
@@ -49,15 +58,7 @@ async def connect(name: str, unit: str) -> AsyncIterator[Service]:
         detail = f"cannot reach the system's D-Bus: {error.strerror}"
         raise Unavailable(State.MISSING, detail, "sudo systemctl start dbus") from None
     try:
-        yield Service(bus, name)
-    except DBusError as error:
-        if error.type.endswith((".AccessDenied", ".PermissionDenied")):
-            fix = 'sudo usermod -aG bluetooth "$USER"' if unit == "bluetooth" else "hlwkit service install"
-            raise Unavailable(State.DENIED, f"the {unit} service refuses this user", fix) from None
-        if error.type.startswith("org.freedesktop.systemd1.") or error.type.endswith(_ABSENT):
-            detail = f"the {unit} service is not running"
-            raise Unavailable(State.MISSING, detail, f"sudo systemctl enable --now {unit}") from None
-        raise
+        yield Service(bus, name, unit)
     finally:
         bus.disconnect()
         # The socket is closed only once the bus has seen its own end.

@@ -2,8 +2,8 @@
 
 import asyncio
 import errno
-from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager, closing
+from collections.abc import AsyncIterator, Iterator
+from contextlib import asynccontextmanager, closing, contextmanager
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -50,11 +50,9 @@ class Kernel:
         message = nl80211cmd()
         message["cmd"] = NL80211_NAMES[f"NL80211_CMD_{command}"]
         message["attrs"] = [[f"NL80211_ATTR_{name}", value] for name, value in attributes.items()]
-        try:
+        with _as_os_error(command):
             replies = await self._socket.nlm_request(message, self._socket.prid, NLM_F_REQUEST | flags)
             return [reply async for reply in replies]
-        except NetlinkError as error:
-            raise OSError(error.code, f"the kernel refused {command}: {error.args[1]}") from None
 
     async def interfaces(self) -> list[Interface]:
         replies = await self._request("GET_INTERFACE", NLM_F_DUMP)
@@ -65,12 +63,13 @@ class Kernel:
         await self._request("SET_WIPHY", IFINDEX=interface.number, WIPHY_FREQ=frequency)
 
     async def set_mode(self, interface: Interface, mode: int, *, up: bool) -> None:
-        with closing(AsyncIPRoute()) as links:
+        with closing(AsyncIPRoute()) as links, _as_os_error("SET_LINK"):
+            await links.link("set", index=interface.number, state="down")
             try:
-                await links.link("set", index=interface.number, state="down")
                 await self._request("SET_INTERFACE", IFINDEX=interface.number, IFTYPE=mode)
-            except NetlinkError as error:
-                raise OSError(*error.args) from None
+            except OSError:
+                up = interface.up
+                raise
             finally:
                 if up:
                     await links.link("set", index=interface.number, state="up")
@@ -102,6 +101,14 @@ class Kernel:
             for bss in (reply.get_attr("NL80211_ATTR_BSS") for reply in replies)
             if bss.get_attr("NL80211_BSS_SEEN_MS_AGO") <= age_limit
         ]
+
+
+@contextmanager
+def _as_os_error(command: str) -> Iterator[None]:
+    try:
+        yield
+    except NetlinkError as error:
+        raise OSError(error.code, f"the kernel refused {command}: {error.args[1]}") from None
 
 
 async def _has_finished(events: Any, interface: Interface) -> bool:

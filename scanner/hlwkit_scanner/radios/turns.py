@@ -1,6 +1,7 @@
 """One turn of a bleak scanner."""
 
 import asyncio
+import time
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
 
@@ -9,6 +10,7 @@ from bleak import BleakScanner
 from hlwkit.log.schema import Radio
 from hlwkit_scanner.source import Ear
 
+_STEP = 0.5
 LONGEST_STOP = 3.0
 TURNS_END = 0.99
 """The share of a window after which all turns are over, so that each counts towards its own window."""
@@ -34,7 +36,10 @@ async def take_turn(
         ear.ready(radio, through)
         since = ear.now()
         while since < until:
-            await asyncio.sleep(min(1.0, ear.interval / 10, until - since))
+            step = min(_STEP, ear.interval / 10, until - since)
+            # Blocking lets adverts queue up: waking for each one costs more than reading it.
+            time.sleep(0.9 * step)
+            await asyncio.sleep(0.1 * step)
             if check:
                 await check()
             since = ear.listened(radio, since, 1 / share)

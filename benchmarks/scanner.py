@@ -1,0 +1,135 @@
+"""The scanner's long runs, on Linux. None touches a real radio.
+
+Usage: python benchmarks/scanner.py JOB [NUMBER]
+  crowd [SIGNALS]    CPU and memory of `hlwkit scan`, 200 devices each signalling this often a second
+  churn [ADDRESSES]  its memory and descriptors as this many addresses come and go in a fake BlueZ
+  size               the compacting child's peak and the log's size, 200 devices in every window
+  year [ADDRESSES]   memory and descriptors over a year of windows on a fast clock
+  kills [KILLS]      kills at random moments, with the whole log checked after each
+"""
+
+import os
+import random
+import re
+import resource
+import subprocess
+import sys
+import tempfile
+import time
+from collections import Counter
+from contextlib import contextmanager
+from itertools import count
+from pathlib import Path
+
+from measure import HLWKIT
+
+sys.path.insert(0, str(Path(__file__).parents[1]))
+
+from hlwkit.log.schema import Kind
+from tests.scanner.fake_bus import Device, FakeBlueZ, private_bus
+from tests.scanner.scripted import NOON, FastClock, address_of, advert, run_fast
+
+DEVICES, WINDOWS_A_DAY = 200, 4320
+
+
+@contextmanager
+def scanning_a_fake(folder, *radios):
+    with private_bus(folder) as bus, FakeBlueZ(bus) as bluez:
+        command = [*HLWKIT, "scan", folder / "logs", *(f"--radio={radio}" for radio in radios)]
+        # Its own last line says how many rows it saved, which shows that it kept up.
+        with subprocess.Popen(command, env=os.environ | {"DBUS_SYSTEM_BUS_ADDRESS": bus}) as scanner:
+            try:
+                while not bluez.sessions and scanner.poll() is None:
+                    time.sleep(0.1)
+                yield bluez, Path(f"/proc/{scanner.pid}")
+            finally:
+                scanner.terminate()
+
+
+def megabytes(process, name):
+    return int(re.search(rf"{name}:\s+(\d+)", (process / "status").read_text())[1]) * 1024 / 1e6
+
+
+def cpu_seconds(process):
+    return sum(map(int, (process / "stat").read_text().split()[13:15])) / os.sysconf("SC_CLK_TCK")
+
+
+def crowd(folder, signals=1):
+    devices = [Device(address_of(n, 0x40), random=True) for n in range(DEVICES)]
+    with scanning_a_fake(folder, "ble", "classic") as (bluez, process):
+        began, cpu = time.monotonic(), cpu_seconds(process)
+        # Evenly spread, so that every signal wakes the scanner.
+        for number in range(120 * signals * DEVICES):
+            time.sleep(max(0, began + number / signals / DEVICES - time.monotonic()))
+            device = devices[number % DEVICES]
+            device.rssi = -60 - number // DEVICES % 2
+            bluez.loop.call_soon_threadsafe(bluez.hear, device)
+        share = (cpu_seconds(process) - cpu) / (time.monotonic() - began)
+        print(f"{share:.2%} of one core, {megabytes(process, 'VmHWM'):.0f} MB at most")
+
+
+def churn(folder, addresses=1_000_000):
+    numbers, heard = count(), Counter()
+
+    def pass_by():
+        for _ in range(250 * bool(bluez.sessions)):
+            device = Device(address_of(next(numbers), 0x40), random=True)
+            bluez.hear(device)
+            bluez.remove(bluez.path_of(device))
+            heard["addresses"] += 1
+
+    with scanning_a_fake(folder, "ble") as (bluez, process):
+        for tenth in range(1, 11):
+            while heard["addresses"] < tenth * addresses / 10:
+                bluez.do(pass_by)
+                time.sleep(0.1)
+            descriptors = len(list((process / "fd").iterdir()))
+            memory = megabytes(process, "VmRSS")
+            print(f"{heard['addresses']:9,} addresses {memory:6.1f} MB {descriptors} descriptors", flush=True)
+
+
+def size(folder):
+    clock, chance = FastClock(wall=NOON + 12 * 3600), random.Random(0)
+
+    def heard_in(window):
+        # Three in four take a new address every 15 minutes. Each is heard twice, at random times.
+        present = [
+            advert(address_of((window + n) // 45 * DEVICES + n, 0x40), Kind.ROTATING)
+            if n % 4
+            else advert(address_of(n))
+            for n in range(DEVICES)
+        ]
+        for sighting in chance.sample(2 * present, 2 * DEVICES):
+            clock.uptime += chance.uniform(0, 0.05)
+            yield sighting._replace(rssi=chance.randint(-95, -45))
+
+    run_fast(folder / "logs", WINDOWS_A_DAY + 1, heard_in, clock)
+    day = sum(path.stat().st_size for path in folder.rglob(f"windows-*0-*{WINDOWS_A_DAY - 1}.parquet"))
+    peak = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss * 1024 / 1e6
+    print(f"child's peak {peak:.0f} MB; a day takes {day / 1e6:.1f} MB, so a year {365 * day / 1e9:.2f} GB")
+
+
+def year(folder, addresses=1_000_000):
+    import hlwkit
+    from tests.scanner.endurance import rotating_year
+
+    print(rotating_year(folder / "logs", 365 * WINDOWS_A_DAY, addresses).to_string(index=False))
+    status = hlwkit.status(folder / "logs")
+    print(f"{status.days.hours.sum():,.1f} hours, {status.addresses:,} addresses, {status.size / 1e6:.0f} MB")
+
+
+def kills(folder, total=500):
+    from tests.scanner.endurance import kill_repeatedly
+
+    # A new log every 25 kills, because each check reads all of it.
+    rounds = (kill_repeatedly(folder / str(n), min(25, total - n), seed=n) for n in range(0, total, 25))
+    print("no window lost or doubled:", dict(sum(rounds, Counter())))
+
+
+if __name__ == "__main__":
+    jobs = {job.__name__: job for job in (crowd, churn, size, year, kills)}
+    if not sys.argv[1:] or sys.argv[1] not in jobs:
+        sys.exit(__doc__)
+    with tempfile.TemporaryDirectory() as scratch:
+        os.environ["HLWKIT_KEY_FILE"] = f"{scratch}/key"
+        jobs[sys.argv[1]](Path(scratch), *map(int, sys.argv[2:]))
