@@ -25,6 +25,9 @@ _MODULE_OF = {
     "find_encounters": "hlwkit.encounters",
     "contact_stats": "hlwkit.stats.observers",
     "fit_tail": "hlwkit.stats.tails",
+    "compare_sim": "hlwkit.compare.with_model",
+    "compare_logs": "hlwkit.compare.two_logs",
+    "write_report": "hlwkit.report.pages",
     "simulate": "hlwkit.walks.simulation",
 }
 __all__ = ["__version__", *_MODULE_OF]

@@ -46,7 +46,8 @@ class Input:
     min_rssi: Annotated[float | None, _in(_WHICH, "Only signals this strong, in dBm, such as -80.")] = None
     since: Annotated[str | None, _in(_WHICH, "Only from this date or time on.")] = None
     until: Annotated[str | None, _in(_WHICH, "Only before this date or time.")] = None
-    observer: Annotated[str | None, _in(_READING, "The one observer of files with no such column.")] = None
+    observer: Annotated[list[str] | None, _in(_WHICH, "Only this observer.")] = None
+    as_observer: Annotated[str | None, _in(_READING, "The one observer of files that name none.")] = None
     column: Annotated[list[str] | None, _in(_READING, "Name a column, such as time=seen_at.")] = None
     timezone: Annotated[str | None, _in(_READING, "The zone of times that name none; else UTC.")] = None
     date_order: Annotated[Literal["dmy", "mdy"] | None, _in(_READING, "For dates such as 01/02/2027.")] = None
@@ -101,8 +102,9 @@ def print_json(result: Mapping[str, Any]) -> None:
     typer.echo(json.dumps(result, indent=2, allow_nan=False))
 
 
-def say(text: str = "") -> None:
-    typer.echo(_harmless(text))
+def say(*lines: str) -> None:
+    for line in lines:
+        typer.echo(_harmless(line))
 
 
 def _harmless(text: str) -> str:

@@ -60,21 +60,36 @@ def encounters(
             ["Share of pairs that met once", wording.share(summary["once_share"])],
         ]
     )
-    for remark in wording.remarks(summary):
-        say(remark)
+    say(*wording.remarks(summary))
     if out:
         say(f"Wrote {out}")
 
 
-@app.command(epilog="Example: hlwkit stats logs/ --role phone")
+@app.command(epilog="Example: hlwkit stats logs/ --role phone --out stats.html")
 @reads_detections
-def stats(data: Input, seed: Seed = 0, json: Json = False) -> None:
+def stats(
+    data: Input,
+    out: Annotated[Path | None, Option(help="Write an HTML report with figures.")] = None,
+    common_duration: Annotated[bool, Option("--common-duration", help="Cut all logs to one length.")] = False,
+    seed: Seed = 0,
+    json: Json = False,
+) -> None:
     """Per observer and radio: who is met once, and the tail of who is met again."""
     from hlwkit.stats.observers import contact_stats
 
-    summary = contact_stats(data.read(), seed=seed).summary
+    if out:
+        from hlwkit.report.pages import check_report_name, write_report
+
+        check_report_name(out)
+        data.check_output(out)
+    result = contact_stats(data.read(), common_duration=common_duration, seed=seed)
+    if out:
+        write_report(result, out)
     if json:
-        return print_json(summary)
-    print_table(wording.observers_table(summary["observers"]), text_columns=2)
-    for remark in wording.remarks(summary):
-        say(remark)
+        return print_json(result.summary | {"report": out and str(out)})
+    rows = result.summary["observers"]
+    print_table(wording.observers_table(rows), text_columns=2)
+    say("", *(f"{wording.track_name(row)}: {row['tail']['conclusion']}" for row in rows if row["tail"]))
+    say(wording.devices_described(rows), *wording.table_notes(rows), *wording.remarks(result.summary))
+    if out:
+        say(f"Report: {out}")

@@ -1,0 +1,1 @@
+"""Fitting mobility models to logs, and judging them."""

@@ -12,6 +12,7 @@ from hlwkit.encounters.merge import (
     distinct,
     merge_intervals,
     run_starts,
+    spans,
     stable_order,
 )
 from hlwkit.encounters.stream import Observers
@@ -148,6 +149,4 @@ def _by_track(parts: list[Intervals], observer_codes: Integers) -> dict[tuple[in
 def _scan_times(heard: Intervals) -> Integers:
     """The first time of each scan. A stream with no pauses counts as one scan every 15 s."""
     bursts = merge_intervals(np.zeros(len(heard.key), np.int64), heard.start, heard.end, _SAME_SCAN)
-    counts = (bursts.end - bursts.start) // _SAME_SCAN + 1
-    within = np.arange(counts.sum()) - np.repeat(counts.cumsum() - counts, counts)
-    return np.asarray(np.repeat(bursts.start, counts) + within * _SAME_SCAN)
+    return spans(bursts.start, (bursts.end - bursts.start) // _SAME_SCAN + 1, _SAME_SCAN)

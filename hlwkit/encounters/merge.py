@@ -16,12 +16,23 @@ class Intervals(NamedTuple):
     def pick(self, rows: NDArray[Any] | slice) -> "Intervals":
         return Intervals(self.key[rows], self.start[rows], self.end[rows])
 
+    def runs(self, firsts: Integers, counts: Integers) -> "Intervals":
+        """Gather runs of rows, and key them from 0 in the order given."""
+        rows = spans(firsts, counts)
+        return Intervals(np.repeat(np.arange(len(counts)), counts), self.start[rows], self.end[rows])
+
 
 NO_INTERVALS = Intervals(*np.empty((3, 0), np.int64))
 
 
 def concatenate(parts: list[Intervals]) -> Intervals:
     return Intervals(*map(np.concatenate, zip(NO_INTERVALS, *parts, strict=True)))
+
+
+def spans(firsts: Integers, counts: Integers, step: int = 1) -> Integers:
+    """Many ranges, end to end."""
+    origins = np.repeat(firsts - (counts.cumsum() - counts) * step, counts)
+    return np.asarray(origins + np.arange(len(origins)) * step)
 
 
 def run_starts(values: NDArray[Any]) -> Integers:

@@ -1,8 +1,8 @@
 """Encounters, as found in some data."""
 
 import json
-from collections.abc import Iterator
-from dataclasses import dataclass, field, replace
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -11,7 +11,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from hlwkit.durations import MICROS, Duration, spell, to_seconds
+from hlwkit.durations import MICROS, Duration, to_seconds
 from hlwkit.encounters.listening import EVERYONE, Listening
 from hlwkit.encounters.merge import (
     Intervals,
@@ -53,6 +53,31 @@ class Track(NamedTuple):
     mount: Mount
     synthetic: bool
 
+    def first(self, micros: int) -> "Track":
+        """The track as it would be had the observer stopped after that long."""
+        listening = self.listening
+        end = min(listening.start + micros, listening.end)
+        key, start, stop = self.encounters.pick(self.encounters.start <= end)
+        firsts = run_starts(key)
+        scans = listening.recorded_scans[listening.recorded_scans <= end]
+        return self._replace(
+            encounters=Intervals(key, start, np.minimum(stop, end)).runs(
+                firsts, np.diff(firsts, append=len(key))
+            ),
+            kinds=self.kinds[key[firsts]],
+            roles=self.roles[key[firsts]],
+            listening=replace(listening, end=end, recorded_scans=scans),
+        )
+
+
+class Naming(NamedTuple):
+    """How names appear in results."""
+
+    key: Path | None
+    keep_addresses: bool
+    observers: list[str]
+    """If any, the only ones that get tracks."""
+
 
 @dataclass(frozen=True, repr=False)
 class Encounters:
@@ -65,9 +90,9 @@ class Encounters:
     _pairs: Pairs
     _shards: list[Intervals]
     """Keyed by row of `_pairs`; all of a pair's encounters are in one shard."""
-    _listening: dict[tuple[int, int], Listening] = field(default_factory=dict)
-    _key: Path | None = None
-    _keep_addresses: bool = False
+    _listening: dict[tuple[int, int], Listening]
+    _naming: Naming
+    _read_again: Callable[[float], "Encounters"]
 
     @cached_property
     def summary(self) -> dict[str, Any]:
@@ -113,11 +138,11 @@ class Encounters:
             for chunk in self._chunks():
                 write(chunk.rename_columns(schema.names))
 
-    def merged(self, theta: Duration) -> "Encounters":
-        """The encounters at a longer θm, without reading the data again."""
+    def with_theta(self, theta: Duration) -> "Encounters":
+        """The encounters at another θm. Only a shorter one reads the data again."""
         seconds = to_seconds(theta, "theta")
         if seconds < self.theta:
-            raise InputError(f"encounters merged at {spell(self.theta)} cannot be split at {spell(seconds)}")
+            return self._read_again(seconds)
         shards = [merge_intervals(*shard, round(seconds * MICROS)) for shard in self._shards]
         return replace(self, theta=seconds, _shards=shards)
 
@@ -141,12 +166,12 @@ class Encounters:
             np.split(rows[order], firsts[1:]),
             strict=False,
         ):
-            counts = bounds[own + 1] - bounds[own]
-            picked = np.arange(counts.sum()) + np.repeat(bounds[own] - (counts.cumsum() - counts), counts)
+            if self._naming.observers and name not in self._naming.observers:
+                continue
             yield Track(
                 shown,
                 RADIOS[radio],
-                encounters.pick(picked)._replace(key=np.repeat(np.arange(len(own)), counts)),
+                encounters.runs(bounds[own], bounds[own + 1] - bounds[own]),
                 pairs.kind[own],
                 pairs.role[own],
                 self._listening_of(observer, radio),
@@ -164,7 +189,7 @@ class Encounters:
         return encounters.pick(stable_order(encounters.key))
 
     def _shown(self, names: pa.Array) -> pa.Array:
-        return names if self._keep_addresses else pseudonymised(names, self._key)
+        return names if self._naming.keep_addresses else pseudonymised(names, self._naming.key)
 
     def _chunks(self) -> Iterator[pa.Table]:
         pairs, names = self._pairs, self._shown(self._pairs.names)

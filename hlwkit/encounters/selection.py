@@ -3,11 +3,13 @@
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
+from functools import cached_property
 from typing import Literal
 
 import numpy as np
 import pyarrow as pa
 
+from hlwkit.encounters.names import one_spelling
 from hlwkit.errors import InputError
 from hlwkit.formats.detections import KINDS, RADIOS, ROLES, Account, Batch, Codes, Mask, Scans, pick
 from hlwkit.formats.options import ReadOptions
@@ -22,6 +24,7 @@ ROTATING = "a rotating address (--addresses all counts them)"
 @dataclass(frozen=True)
 class Selection:
     addresses: Addresses
+    observers: Collection[str]
     radios: Collection[str]
     roles: Collection[str]
     min_rssi: float | None
@@ -41,6 +44,10 @@ class Selection:
             raise InputError("--since must come before --until")
         if self.min_rssi is not None and not self.min_rssi < 0:
             raise InputError("--min-rssi is in dBm, so it is negative, such as -80")
+
+    @cached_property
+    def observer_names(self) -> list[str]:
+        return list(one_spelling(pa.array(map(str, self.observers), pa.string())).to_pylist())
 
     def in_period(self, batch: Batch, account: Account) -> Batch:
         """Cut detections to [since, until). What is left also tells when the observer listened."""
@@ -63,6 +70,10 @@ class Selection:
         return Scans(scans.observer.pick(rows), pick(scans.radio, rows), scans.start[rows], scans.end[rows])
 
     def counted(self, batch: Batch, account: Account) -> Batch:
+        if self.observers:
+            sides = (batch.observer, batch.device) if batch.undirected else (batch.observer,)
+            own = [_among(s.codes, self.observer_names, one_spelling(s.values).to_pylist()) for s in sides]
+            batch = account.keep(batch, own[0] | own[-1], "another observer")
         if self.radios:
             batch = account.keep(batch, _among(batch.radio, self.radios, RADIOS), "another radio")
         if self.addresses == "stable":

@@ -29,7 +29,7 @@ def read_detections(data: Data, options: ReadOptions, account: Account) -> Itera
     if hasattr(data, "iloc"):
         with _blaming("the DataFrame"):
             table = open_dataframe(cast("pd.DataFrame", data), options)
-            yield from read_table(table, options.observer or "observer", options, account)
+            yield from read_table(table, options.as_observer or "observer", options, account)
         return
     paths = [data] if isinstance(data, str | os.PathLike) else data
     sources = find_sources(map(Path, paths))

@@ -13,7 +13,7 @@ TimeUnit = Literal["s", "ms", "us", "ns", "days"]
 
 @dataclass(frozen=True, kw_only=True)
 class ReadOptions:
-    observer: str | None = None
+    as_observer: str | None = None
     """The one observer of all files that have no observer column."""
     columns: Mapping[str, str] = field(default_factory=dict)
     """Which column holds what, such as `{"time": "seen_at"}`."""

@@ -55,8 +55,8 @@ def name_observers(sources: list[Path], options: ReadOptions, account: Account) 
 
     It is the file's name, less any date or part number, so that daily files add up to one observer.
     """
-    if options.observer:
-        return dict.fromkeys(sources, options.observer)
+    if options.as_observer:
+        return dict.fromkeys(sources, options.as_observer)
     stems = {
         source: _DATE_OR_PART.sub("", _EXTENSIONS.sub("", source.name)).strip("-_. ") for source in sources
     }

@@ -1,5 +1,6 @@
 """Numbers and sentences, shared by the terminal and the pages."""
 
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -7,6 +8,14 @@ from hlwkit.durations import spell
 
 NONE = "–"
 SYMBOLS = {"alpha": "α", "beta": "β", "mean_leg": "mean leg", "side": "side"}
+RADIOS = {
+    "unknown": "Radio not named",
+    "ble": "Bluetooth LE",
+    "classic": "Bluetooth Classic",
+    "wifi-station": "Wi-Fi stations",
+    "wifi-ap": "Wi-Fi access points",
+}
+Row = Mapping[str, Any]
 _IN_METRES = ("mean_leg", "side", "range")
 
 
@@ -29,16 +38,27 @@ def settings(parameters: Mapping[str, Any]) -> str:
     return ", ".join(f"{SYMBOLS[name]} {setting(name, parameters[name])}" for name in known)
 
 
-def remarks(summary: Mapping[str, Any]) -> list[str]:
+def remarks(summary: Row) -> list[str]:
     """What was left out and what was assumed."""
     left_out = [
         f"Left out: {count:,} row{'s' * (count != 1)} with {reason}."
         for reason, count in summary["left_out"].items()
     ]
-    return [*left_out, *summary["notes"]]
+    parameters = summary["parameters"]
+    narrowed = [
+        f"{name.replace('_', ' ')} {', '.join(value) if isinstance(value, list) else value}"
+        for name in ("radio", "role", "min_rssi", "since", "until")
+        if (value := parameters.get(name))
+    ]
+    return [
+        *([f"Narrowed to {'; '.join(narrowed)}."] if narrowed else []),
+        *left_out,
+        *(f"Skipped: {reason}." for reason in summary.get("skipped", ())),
+        *summary["notes"],
+    ]
 
 
-def observers_table(rows: Sequence[Mapping[str, Any]]) -> list[list[str]]:
+def observers_table(rows: Sequence[Row]) -> list[list[str]]:
     header = ["observer", "radio", "days", "coverage", "scan", "devices", "encounters", "R", "⟨R⟩t"]
     return [[*header, "k_lsq (95%)", "k_mle (95%)"]] + [
         [
@@ -48,7 +68,9 @@ def observers_table(rows: Sequence[Mapping[str, Any]]) -> list[list[str]]:
             NONE
             if row["coverage"] is None
             else f"{'' if row['coverage_recorded'] else '~'}{row['coverage']:.0%}",
-            NONE if row["scan_spacing"] is None else spell(row["scan_spacing"]),
+            NONE
+            if row["scan_spacing"] is None
+            else spell(row["scan_spacing"]) + "!" * (not row["theta_meaningful"]),
             f"{row['devices']:,}",
             f"{row['encounters']:,}",
             share(row["once_share"]),
@@ -58,3 +80,74 @@ def observers_table(rows: Sequence[Mapping[str, Any]]) -> list[list[str]]:
         ]
         for row in rows
     ]
+
+
+def table_notes(rows: Sequence[Row]) -> list[str]:
+    """What the marks of `observers_table` mean, and what its rows cannot be used for."""
+    days = [row["days"] for row in rows]
+    notes = {
+        "~ No empty scans are on record, so listening is assumed except in gaps over 24 h.": not all(
+            row["coverage_recorded"] for row in rows
+        ),
+        "! θm is under twice the scan spacing, so these encounters are meaningless: raise --theta.": not all(
+            row["theta_meaningful"] for row in rows
+        ),
+        "The logs differ in length, and R falls with time: --common-duration cuts them to one length.": (
+            min(days) < 0.9 * max(days)
+        ),
+    }
+    return [note for note, applies in notes.items() if applies]
+
+
+def tails_table(rows: Sequence[Row]) -> list[list[str]]:
+    table = [["observer", "from x", "devices", "k_mle (95%)", "what the data support"]]
+    for row in rows:
+        if tail := row["tail"]:
+            k = estimate(row["k_mle"], row["k_mle_interval"])
+            table.append(
+                [row["observer"], str(tail["xmin"]), f"{tail['tail_size']:,}", k, tail["conclusion"]]
+            )
+        else:
+            table.append([row["observer"], NONE, NONE, NONE, "Too few devices were met again to fit a tail."])
+    return table
+
+
+def _percent(share: float) -> str:
+    return f"{share:.0%}" if share >= 0.01 else "under 1%"
+
+
+def devices_described(rows: Sequence[Row]) -> str:
+    """What kinds of device the numbers describe."""
+    kinds, roles = (sum((Counter(row[name]) for row in rows), Counter[str]()) for name in ("kinds", "roles"))
+    if not kinds:
+        return "No device was met."
+    by_role, by_kind = (
+        ", ".join(f"{name} {_percent(count / tally.total())}" for name, count in tally.most_common())
+        for tally in (roles, kinds)
+    )
+    sentence = f"Devices by role: {by_role}. By address kind: {by_kind}."
+    if kinds["rotating"]:
+        sentence += " Each new address of one phone counts as a stranger, which inflates R."
+    elif kinds["unknown"]:
+        sentence += " Addresses of unknown kind are counted; any that rotate inflate R."
+    return sentence
+
+
+def track_name(row: Row) -> str:
+    return str(row["observer"] if row["radio"] == "unknown" else f"{row['observer']}, {RADIOS[row['radio']]}")
+
+
+def log_described(row: Row) -> str:
+    return (
+        f"{row['devices']:,} devices in {row['days']:.1f} days, scanned about every {spell(row['scan_spacing'])} "
+        f"by a {row['mount']} observer, with {row['coverage']:.0%} coverage"
+        f"{'' if row['coverage_recorded'] else ' (assumed)'}."
+    )
+
+
+def difference(row: Row) -> str:
+    once, k = (
+        estimate(row["difference"][name], row["difference"][f"{name}_interval"], "+.3f")
+        for name in ("once_share", "k_lsq")
+    )
+    return f"B less A, with 95% intervals: R {once}, k_lsq {k}."

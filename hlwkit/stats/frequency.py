@@ -35,6 +35,11 @@ class Meetings(NamedTuple):
         met, met_again = (np.searchsorted(column, times, side="right") for column in (first, second))
         return times, 1 - met_again / met
 
+    def once_share_at(self, times: Floats) -> Floats:
+        """R at the given times; NaN before the first encounter."""
+        steps, shares = self.once_curve()
+        return np.append(np.nan, shares)[np.searchsorted(steps, times, side="right")]
+
     def summary(self, end: int) -> dict[str, Any]:
         """`end` is the log's end, up to which ⟨R⟩t is averaged. With nobody met there are no shares."""
         devices, encounters = len(self.frequency), int(self.frequency.sum())
@@ -63,6 +68,11 @@ def ccdf(values: NDArray[Any]) -> tuple[NDArray[Any], Floats]:
     """The distinct values x, and P(X ≥ x) at each."""
     distinct, counts = np.unique(values, return_counts=True)
     return distinct, counts[::-1].cumsum()[::-1] / max(len(values), 1)
+
+
+def share_at_least(values: NDArray[Any], levels: NDArray[Any]) -> Floats:
+    """P(X ≥ x) at the given levels."""
+    return (len(values) - np.searchsorted(np.sort(values), levels)) / max(len(values), 1)
 
 
 def least_squares_exponent(values: Integers, counts: Integers) -> Floats:

@@ -3,12 +3,14 @@
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import asdict, dataclass
+from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from hlwkit.durations import DAY, MICROS
+from hlwkit.durations import DAY, HOUR, MICROS, spell
 from hlwkit.encounters import Encounters, find_encounters
+from hlwkit.encounters.merge import merge_intervals
 from hlwkit.encounters.result import Track
 from hlwkit.errors import TooShortError
 from hlwkit.formats import Data
@@ -21,9 +23,15 @@ if TYPE_CHECKING:
     import pandas as pd
 
 _RESAMPLES = 1000
+_THETAS = (60, 120, 300, 600, 1200, 1800, 2700, HOUR, 2 * HOUR, 3 * HOUR, 6 * HOUR, 12 * HOUR)
 
 
-def describe(track: Track, seed: int) -> dict[str, Any]:
+def is_meaningful(theta: float, spacing: float | None) -> bool:
+    """Below twice the scan spacing, one missed scan splits an encounter, and θm measures only the scanner."""
+    return spacing is None or theta >= 2 * spacing
+
+
+def describe(track: Track, theta: float, seed: int) -> dict[str, Any]:
     """One observer's row."""
     meetings, listening = Meetings.of(track.encounters), track.listening
     tail = None
@@ -39,6 +47,7 @@ def describe(track: Track, seed: int) -> dict[str, Any]:
         "tail": tail and _tail_fields(tail),
         "days": (listening.end - listening.start) / MICROS / DAY,
         "scan_spacing": listening.spacing,
+        "theta_meaningful": is_meaningful(theta, listening.spacing),
         "coverage": listening.coverage,
         "coverage_recorded": listening.has_coverage,
         "mount": str(track.mount),
@@ -61,6 +70,7 @@ def _tally(codes: Integers, names: Sequence[str]) -> dict[str, int]:
 class ContactStats:
     """The result of `contact_stats`."""
 
+    encounters: Encounters
     tracks: list[Track]
     summary: dict[str, Any]
     """What `hlwkit stats --json` prints."""
@@ -87,6 +97,25 @@ class ContactStats:
         """P(X ≥ x) of contact frequency, at each distinct x: observer, radio, x, share."""
         curves = [ccdf(Meetings.of(track.encounters).frequency) for track in self.tracks]
         return self._stacked([{"x": x, "share": share} for x, share in curves])
+
+    @cached_property
+    def by_theta(self) -> "pd.DataFrame":
+        """R and k as θm goes from a minute to 12 h. This reads the data again."""
+        finest = {(t.observer, t.radio): t for t in self.encounters.with_theta(_THETAS[0]).tracks()}
+        curves = []
+        for track, row in zip(self.tracks, self.summary["observers"], strict=True):
+            listening = track.listening
+            fine = finest[track.observer, track.radio].first(listening.end - listening.start).encounters
+            rows = []
+            for theta in _THETAS:
+                meetings = Meetings.of(merge_intervals(*fine, theta * MICROS))
+                rows.append(
+                    {"theta": theta, "meaningful": is_meaningful(theta, row["scan_spacing"])}
+                    | meetings.summary(listening.end)
+                    | {"k_lsq_interval": least_squares_interval(meetings.frequency, self.summary["seed"])}
+                )
+            curves.append({name: [row[name] for row in rows] for name in rows[0]})
+        return self._stacked(curves)
 
     def _stacked(self, curves: list[dict[str, Any]]) -> "pd.DataFrame":
         import pandas as pd
@@ -115,13 +144,27 @@ def tracks_of(encounters: Encounters) -> list[Track]:
     return tracks
 
 
-def contact_stats(data: "Encounters | Data" = "logs", *, seed: int = 0) -> ContactStats:
+def cut_to_shortest(tracks: list[Track]) -> tuple[list[Track], str]:
+    """R falls with time, so only logs of equal length compare. Returns the tracks and a note that says so."""
+    shortest = min(track.listening.end - track.listening.start for track in tracks)
+    note = f"Each log was cut to its first {spell(shortest / MICROS)}, the length of the shortest."
+    return [track.first(shortest) for track in tracks], note
+
+
+def contact_stats(
+    data: "Encounters | Data" = "logs", *, common_duration: bool = False, seed: int = 0
+) -> ContactStats:
     """R, ⟨R⟩t, the CCDF of contact frequency and its exponents, per observer and radio.
 
     `data` is the result of `find_encounters`, or anything that it reads with its defaults.
+    `common_duration` cuts every log to the length of the shortest.
     """
     check_seed(seed)
     encounters = as_encounters(data)
-    tracks = tracks_of(encounters)
-    rows = [describe(track, seed) for track in tracks]
-    return ContactStats(tracks, {"observers": rows, **encounters.provenance, "seed": seed})
+    tracks, provenance = tracks_of(encounters), encounters.provenance
+    if common_duration:
+        tracks, note = cut_to_shortest(tracks)
+        provenance["notes"].append(note)
+    provenance["parameters"]["common_duration"] = common_duration
+    rows = [describe(track, encounters.theta, seed) for track in tracks]
+    return ContactStats(encounters, tracks, {"observers": rows, **provenance, "seed": seed})

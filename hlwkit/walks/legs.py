@@ -14,25 +14,26 @@ from hlwkit.walks.models import Walk
 Walkers = NDArray[Any]
 """Records of `_WALKER`."""
 
-# A leg leaves (x, y) at step `left`, and covers the share `pace` of its way to (to_x, to_y) each step.
+# A leg leaves (x, y) at step `left`, and takes `steps` to reach (to_x, to_y).
 # The walker arrives at step `until` − 1, waits, and leaves again at `until`.
 _WALKER = np.dtype(
     [("random", "u8"), ("left", "i8"), ("until", "i8"), ("homeward", "i8")]
-    + [(name, "f8") for name in ("home_x", "home_y", "x", "y", "to_x", "to_y", "pace")]
+    + [(name, "f8") for name in ("home_x", "home_y", "x", "y", "to_x", "to_y", "steps")]
 )
 _LEVY, _EXPONENTIAL, _WAYPOINT = range(3)
 STRIDE = 32
-_UNIT = 2.0**-32
-_LENGTHS, _EXACT_FROM, _ANGLES = 2048, 2016, 512
+_LENGTHS, _EXACT_FROM, _ANGLES = 2048, 2016, 1024
 _ARC = 2 * math.pi / _ANGLES
-_COSINES, _SINES = np.cos(_ARC * np.arange(_ANGLES)), np.sin(_ARC * np.arange(_ANGLES))
+# Shortened so that no point of a tangent lies outside the unit circle.
+_COSINES, _SINES = (part(_ARC * np.arange(_ANGLES)) * math.cos(_ARC / 2) for part in (np.cos, np.sin))
 
 
 class Rules(NamedTuple):
     """A `Walk` as the kernels take it."""
 
     legs: int
-    alpha: float
+    homesick_below: int
+    """α, out of 2^20."""
     shape: float
     """β, or the mean of the exponential."""
     drawn: float
@@ -56,8 +57,8 @@ def motion_of(walk: Walk) -> Motion:
     elif walk.mean_leg is not None:
         legs, shape = _EXPONENTIAL, walk.mean_leg - 1
         drawn = -math.expm1(-(walk.longest_draw - 1) / shape) if shape else 1.0
-    alpha, clips = float(walk.alpha or 0), walk.boundary == "clip"
-    rules = Rules(legs, alpha, shape, drawn, float(walk.side), clips, walk.traits.flies)
+    homesick, clips = round((walk.alpha or 0) * 2**20), walk.boundary == "clip"
+    rules = Rules(legs, homesick, shape, drawn, float(walk.side), clips, walk.traits.flies)
     return Motion(rules, _tabulate(rules))
 
 
@@ -94,57 +95,59 @@ def _tabulate(rules: Rules) -> Floats:
 
 
 @inlined
-def _draw(walker: Any) -> tuple[float, float]:
-    """Two uniforms in (0, 1), from one step of SplitMix64."""
+def _draw(walker: Any) -> int:
+    """64 random bits, from one step of SplitMix64."""
     walker.random += np.uint64(0x9E3779B97F4A7C15)
     bits = (walker.random ^ walker.random >> np.uint64(30)) * np.uint64(0xBF58476D1CE4E5B9)
     bits = (bits ^ bits >> np.uint64(27)) * np.uint64(0x94D049BB133111EB)
-    bits ^= bits >> np.uint64(31)
-    high, low = np.int64(bits >> np.uint64(32)), np.int64(bits & np.uint64(0xFFFFFFFF))
-    return float((high + 0.5) * _UNIT), float((low + 0.5) * _UNIT)
+    return int(np.int64(bits ^ bits >> np.uint64(31)))
 
 
 @inlined
-def _direction(turn: float) -> tuple[float, float]:
-    """A tabulated direction, turned by the small remaining angle. Good to 1e-9."""
-    index = np.uint32(turn * _ANGLES)
-    angle = (turn * _ANGLES - index - 0.5) * _ARC
-    cosine, sine = 1 - angle * angle * 0.5, angle - angle * angle * angle * (1 / 6)
-    return _COSINES[index] * cosine - _SINES[index] * sine, _SINES[index] * cosine + _COSINES[index] * sine
+def _field(bits: int, lowest: int, width: int) -> Any:
+    return np.uint64(bits >> lowest & (1 << width) - 1)
+
+
+@inlined
+def _uniform(walker: Any) -> float:
+    return float(np.int64(_field(_draw(walker), 0, 52)) * 2.0**-52)
 
 
 @inlined
 def _next_leg(walker: Any, rules: Rules, lengths: Floats) -> None:
+    """One draw decides most legs: 11 + 12 bits for the length, 10 + 11 for the direction, 20 for home."""
     x, y, side = walker.to_x, walker.to_y, rules.side
-    walker.homeward = (_draw(walker)[0] < rules.alpha) & (walker.homeward == 0)
+    bits = _draw(walker)
+    walker.homeward = (np.int64(_field(bits, 44, 20)) < rules.homesick_below) & (walker.homeward == 0)
     if walker.homeward or rules.legs == _WAYPOINT:
         to_x, to_y = walker.home_x, walker.home_y
         if not walker.homeward:
-            across, up = _draw(walker)
-            to_x, to_y = across * side, up * side
+            to_x, to_y = _uniform(walker) * side, _uniform(walker) * side
         length = math.sqrt((to_x - x) ** 2 + (to_y - y) ** 2)
     else:
         while True:
-            quantile, turn = _draw(walker)
-            index = np.uint32(quantile * _LENGTHS)
+            index = _field(bits, 0, 11)
             if index < _EXACT_FROM:
-                low = lengths[index]
-                length = low + (quantile * _LENGTHS - index) * (lengths[index + np.uint32(1)] - low)
+                low, high = lengths[index], lengths[index + np.uint64(1)]
+                length = low + (high - low) * (np.int64(_field(bits, 11, 12)) * 2.0**-12)
             else:
-                length = _length_at(rules, quantile)
-            east, north = _direction(turn)
+                length = _length_at(rules, (index + _uniform(walker)) / _LENGTHS * (1 - 2.0**-52))
+            # A tabulated direction, moved along its tangent; its length is right to 5 parts in a million.
+            cosine, sine = _COSINES[_field(bits, 23, 10)], _SINES[_field(bits, 23, 10)]
+            turn = (np.int64(_field(bits, 33, 11)) - 1023.5) * (_ARC / 2048)
+            east, north = cosine - sine * turn, sine + cosine * turn
             to_x, to_y = x + length * east, y + length * north
-            if (to_x >= 0) & (to_x <= side) & (to_y >= 0) & (to_y <= side):
+            if max(abs(2 * to_x - side), abs(2 * to_y - side)) < side:
                 break
             if rules.clips:
                 length = min((side * (east > 0) - x) / east, (side * (north > 0) - y) / north)
                 to_x, to_y = min(max(x + length * east, 0.0), side), min(max(y + length * north, 0.0), side)
                 break
-    # A way home along a single leg must take as long as the way out, whatever the rounding.
-    steps = 1.0 if rules.flies else max(length - 1e-6, 1.0)
-    walker.x, walker.y, walker.to_x, walker.to_y, walker.pace = x, y, to_x, to_y, 1 / steps
+            bits = _draw(walker)
+    walker.x, walker.y, walker.to_x, walker.to_y = x, y, to_x, to_y
+    walker.steps = 1.0 if rules.flies else max(length, 1.0)
     walker.left = walker.until
-    walker.until += math.ceil(steps) + 1
+    walker.until += math.ceil(walker.steps) + 1
 
 
 @inlined
@@ -171,8 +174,8 @@ def positions_at(walkers: Walkers, rules: Rules, lengths: Floats, steps: Integer
             step = steps[at]
             while walker.until <= step:
                 _next_leg(walker, rules, lengths)
-            positions[at, i, 0] = _position(step - walker.left, walker.pace, walker.x, walker.to_x)
-            positions[at, i, 1] = _position(step - walker.left, walker.pace, walker.y, walker.to_y)
+            positions[at, i, 0] = _position(step - walker.left, 1 / walker.steps, walker.x, walker.to_x)
+            positions[at, i, 1] = _position(step - walker.left, 1 / walker.steps, walker.y, walker.to_y)
     return positions
 
 
@@ -196,7 +199,7 @@ def trace_block(
                 _next_leg(walker, rules, lengths)
             left, pace, x, y, to_x, to_y = (
                 walker.left,
-                walker.pace,
+                1 / walker.steps,
                 walker.x,
                 walker.y,
                 walker.to_x,

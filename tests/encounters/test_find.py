@@ -56,7 +56,7 @@ def test_spellings_of_an_address_are_one_device_and_never_written(tmp_path):
     rows = pd.DataFrame(
         {"time": T + np.arange(4) * 3000, "mac": [PHONE, "a81122334455", "a8-11-22-33-44-55", "x"]}
     )
-    found = hlwkit.find_encounters(rows, observer="B0-00-00-00-00-01")
+    found = hlwkit.find_encounters(rows, as_observer="B0-00-00-00-00-01")
     assert found.table.device.tolist() == [load_key().pseudonym(PHONE), "x"]
     assert set(found.table.observer) == {load_key().pseudonym("B0:00:00:00:00:01")}
     assert found.table.duration.tolist() == [6000, 0]

@@ -57,4 +57,7 @@ def test_streaming_in_small_batches_equals_the_definition(monkeypatch, order):
     assert actual == expected
     assert found.summary["detections"] == len(counted)
     assert found.summary["left_out"] == {"the observer as its own device": len(rows) - len(counted)}
-    assert found.merged("5h").table.equals(hlwkit.find_encounters(rows, theta="5h").table)
+    for theta in ("5h", "5m"):
+        assert found.with_theta(theta).table.equals(hlwkit.find_encounters(rows, theta=theta).table)
+    own = hlwkit.find_encounters(rows, observer="bo").table
+    assert own.equals(found.table.query("observer == 'bo'").reset_index(drop=True))

@@ -25,7 +25,7 @@ def test_statistics_equal_their_definitions():
         assert share == pytest.approx(
             twins.once_share_at(encounters, (time.timestamp() - 1_700_000_000) / 3600)
         )
-    assert [share for share in stats.ccdfs.share] == [np.mean(frequency >= x) for x in np.unique(frequency)]
+    assert list(stats.ccdfs.share) == [np.mean(frequency >= x) for x in np.unique(frequency)]
 
 
 def test_too_few_repeats_give_no_exponent():

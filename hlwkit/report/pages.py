@@ -1,0 +1,108 @@
+"""Reports: one HTML file each, which loads nothing from the network."""
+
+from collections import defaultdict
+from functools import singledispatch
+from pathlib import Path
+from typing import Any
+
+import jinja2
+
+from hlwkit.compare.two_logs import LogComparison
+from hlwkit.compare.with_model import Judged, ModelComparison
+from hlwkit.durations import spell
+from hlwkit.encounters.result import Track
+from hlwkit.errors import InputError
+from hlwkit.files import check_writable, replacing
+from hlwkit.formats import PathLike
+from hlwkit.report import model_wording, wording
+from hlwkit.report.figures import COLOURS, Panel, draw_by_theta, draw_curves
+from hlwkit.stats.observers import ContactStats
+
+_CAPTIONS = {
+    "once_share": "Of the devices met so far, the share met exactly once.",
+    "frequency": "Contact frequency. A power law is a straight line here.",
+    "rank": "Devices from the most often met to the least.",
+    "inter_contact_times": "Inter-contact times. None is shorter than θm.",
+    "durations": "Contact durations. A single sighting has length zero, so curves start below 1.",
+}
+_MOST_DETAILED = 40
+
+
+def check_report_name(path: Path) -> None:
+    check_writable(path)
+    if path.suffix.lower() not in (".html", ".htm"):
+        raise InputError(f"cannot write {path}: a report's name must end in .html")
+
+
+def write_report(result: object, path: PathLike) -> None:
+    """Write the result of `contact_stats`, `compare_sim` or `compare_logs` as one self-contained page."""
+    check_report_name(Path(path))
+    page = page_of(result)
+    with replacing(Path(path)) as temporary:
+        temporary.write_text(page, encoding="utf-8")
+
+
+def render(template: str, **context: Any) -> str:
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader("hlwkit.report"),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    return environment.get_template(template).render(wording=wording, spell=spell, colours=COLOURS, **context)
+
+
+@singledispatch
+def page_of(result: object) -> str:
+    raise InputError(f"a {type(result).__name__} has no report")
+
+
+def _observed_panels(tracks: list[Track]) -> list[Panel]:
+    panels: list[Panel] = []
+    for name, caption in _CAPTIONS.items():
+        draw_curves(panels, name, caption, tracks)
+    return panels
+
+
+@page_of.register
+def _stats_page(result: ContactStats) -> str:
+    by_radio = defaultdict(list)
+    for track, row in zip(result.tracks, result.summary["observers"], strict=True):
+        by_radio[track.radio].append((track, row))
+    by_theta = dict(iter(result.by_theta.groupby(["observer", "radio"])))
+    sections = []
+    for radio, members in by_radio.items():
+        panels, sweeps = _observed_panels([track for track, _ in members]), list[Panel]()
+        curves = [by_theta[key] for track, _ in members if (key := (track.observer, radio)) in by_theta]
+        draw_by_theta(sweeps, "once_share", "R, share met once", "R as θm moves.", curves)
+        draw_by_theta(sweeps, "k_lsq", "k_lsq", "k_lsq as θm moves, with its 95% interval.", curves)
+        sections.append(
+            {"radio": radio, "rows": [row for _, row in members], "panels": panels, "sweeps": sweeps}
+        )
+    return render("stats.html", summary=result.summary, sections=sections)
+
+
+def _model_panels(judged: Judged) -> list[Panel]:
+    panels: list[Panel] = []
+    for name, caption in _CAPTIONS.items():
+        if name != "rank":
+            shown = {m: bands[name] for m, bands in judged.bands.items() if name in bands}
+            shown = shown if name == "frequency" else {m: shown[m] for m in shown if m == "hlw"}
+            prefix = "Fitted. " if name == "frequency" else "Not fitted. "
+            draw_curves(panels, name, prefix + caption, [judged.track], shown)
+    return panels
+
+
+@page_of.register
+def _model_page(result: ModelComparison) -> str:
+    # Drawing takes a second an observer, and nobody reads hundreds.
+    panels = [_model_panels(each) if at < _MOST_DETAILED else [] for at, each in enumerate(result.judged)]
+    return render("model.html", model_wording=model_wording, summary=result.summary, panels=panels)
+
+
+@page_of.register
+def _two_logs_page(result: LogComparison) -> str:
+    return render(
+        "two_logs.html", summary=result.summary, panels=[_observed_panels([*p]) for p in result.tracks]
+    )
