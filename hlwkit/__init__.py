@@ -28,6 +28,9 @@ _MODULE_OF = {
     "compare_sim": "hlwkit.compare.with_model",
     "compare_logs": "hlwkit.compare.two_logs",
     "write_report": "hlwkit.report.pages",
+    "sweep": "hlwkit.walks.sweeps",
+    "reproduce": "hlwkit.paper.reproduction",
+    "cluster": "hlwkit.clusters",
     "simulate": "hlwkit.walks.simulation",
 }
 __all__ = ["__version__", *_MODULE_OF]

@@ -1,10 +1,11 @@
 """Compiled kernels, and running them on many cores."""
 
 import os
+import threading
 import zlib
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import CancelledError, Executor, Future, ThreadPoolExecutor
 from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar, cast
@@ -16,6 +17,11 @@ from hlwkit.errors import InputError
 Function = TypeVar("Function", bound=Callable[..., Any])
 Task = TypeVar("Task")
 Result = TypeVar("Result")
+
+Jobs = int | Executor | None
+"""Where work runs: on that many local cores, on all of them, or on an executor such as `cluster` gives."""
+_AHEAD_ON_A_CLUSTER = 4096
+_thread, _NEVER = threading.local(), threading.Event()
 
 Progress = Callable[[float], None]
 """Called with the share of a job that is done."""
@@ -55,20 +61,38 @@ def check_seed(seed: int) -> None:
         raise InputError(f"the seed must not be negative, not {seed}")
 
 
-def map_in_order(work: Callable[[Task], Result], tasks: Iterable[Task], jobs: int | None) -> Iterator[Result]:
+def map_in_order(work: Callable[[Task], Result], tasks: Iterable[Task], jobs: Jobs) -> Iterator[Result]:
     """Like `Executor.map`, but tasks are drawn only a little ahead, which bounds memory."""
+    if isinstance(jobs, Executor):
+        yield from _submitted(jobs, work, tasks, _AHEAD_ON_A_CLUSTER)
+        return
     workers = worker_count(jobs)
     if workers == 1:
-        yield from map(work, tasks)
+        for task in tasks:
+            # A thread cannot be interrupted, so work nested in an abandoned map gives up by itself.
+            if getattr(_thread, "abandoned", _NEVER).is_set():
+                raise CancelledError
+            yield work(task)
         return
-    pool = ThreadPoolExecutor(workers)
+    abandoned = threading.Event()
+    with ThreadPoolExecutor(workers, initializer=setattr, initargs=(_thread, "abandoned", abandoned)) as pool:
+        try:
+            yield from _submitted(pool, work, tasks, 2 * workers)
+        finally:
+            abandoned.set()
+
+
+def _submitted(
+    pool: Executor, work: Callable[[Task], Result], tasks: Iterable[Task], ahead: int
+) -> Iterator[Result]:
+    running: deque[Future[Result]] = deque()
     try:
-        running: deque[Future[Result]] = deque()
         for task in tasks:
             running.append(pool.submit(work, task))
-            if len(running) > 2 * workers:
+            if len(running) > ahead:
                 yield running.popleft().result()
         while running:
             yield running.popleft().result()
     finally:
-        pool.shutdown(cancel_futures=True)
+        for future in running:
+            future.cancel()

@@ -18,6 +18,7 @@ from hlwkit.cli.common import (
     reads_detections,
     say,
 )
+from hlwkit.cli.workers import Scheduler, workers
 from hlwkit.errors import InputError
 from hlwkit.report import wording
 from hlwkit.walks.models import Boundary
@@ -45,6 +46,7 @@ def compare(
     effort: Annotated[float, _fitting("Multiplies the simulations of each fit.")] = 1.0,
     seed: Seed = 0,
     jobs: Jobs = None,
+    scheduler: Scheduler = None,
     json: Json = False,
 ) -> None:
     """Fit and judge the Homesick Lévy Walk against logs (--sim), or compare two logs."""
@@ -57,10 +59,10 @@ def compare(
     check_report_name(out)
     data.check_output(out)
     if sim:
-        with progress_bar("Fitting") as progress:
+        with workers(jobs, scheduler) as where, progress_bar("Fitting") as progress:
             fitted = compare_sim(
                 data.read(), alpha=alpha, beta=beta, side=side, range=range, boundary=boundary, fixed=fixed,
-                rivals=rivals, effort=effort, seed=seed, jobs=jobs, progress=progress,
+                rivals=rivals, effort=effort, seed=seed, jobs=where, progress=progress,
             )  # fmt: skip
         write_report(fitted, out)
         summary = fitted.summary

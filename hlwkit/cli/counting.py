@@ -9,7 +9,8 @@ from typing import Annotated
 import typer
 from typer import Option
 
-from hlwkit.cli.common import Input, Json, Seed, print_json, print_table, reads_detections, say
+from hlwkit.cli.common import Input, Jobs, Json, Seed, print_json, print_table, reads_detections, say
+from hlwkit.cli.workers import Scheduler, workers
 from hlwkit.durations import spell
 from hlwkit.report import wording
 
@@ -72,6 +73,8 @@ def stats(
     out: Annotated[Path | None, Option(help="Write an HTML report with figures.")] = None,
     common_duration: Annotated[bool, Option("--common-duration", help="Cut all logs to one length.")] = False,
     seed: Seed = 0,
+    jobs: Jobs = None,
+    scheduler: Scheduler = None,
     json: Json = False,
 ) -> None:
     """Per observer and radio: who is met once, and the tail of who is met again."""
@@ -82,7 +85,8 @@ def stats(
 
         check_report_name(out)
         data.check_output(out)
-    result = contact_stats(data.read(), common_duration=common_duration, seed=seed)
+    with workers(jobs, scheduler) as where:
+        result = contact_stats(data.read(), common_duration=common_duration, seed=seed, jobs=where)
     if out:
         write_report(result, out)
     if json:

@@ -12,7 +12,7 @@ from hlwkit.compare.crowd import Effort, Setting, replicate
 from hlwkit.compare.emulator import Emulator, Trial
 from hlwkit.compare.profiles import Bins
 from hlwkit.compare.space import Space
-from hlwkit.kernels import map_in_order
+from hlwkit.kernels import Jobs, map_in_order
 from hlwkit.stats.frequency import Floats
 from hlwkit.walks.models import Walk
 
@@ -41,7 +41,7 @@ def fit_model(
     setting: Setting,
     effort: float,
     stream: tuple[int, ...],
-    jobs: int | None,
+    jobs: Jobs,
     done: Callable[[], None],
 ) -> list[Fit]:
     """One fit per target. Every simulation serves all targets; `done` is called after each round."""

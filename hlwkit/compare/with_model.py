@@ -21,7 +21,7 @@ from hlwkit.encounters import Encounters
 from hlwkit.encounters.result import Track
 from hlwkit.errors import InputError, TooShortError
 from hlwkit.formats import Data
-from hlwkit.kernels import Progress, check_seed, map_in_order, no_progress
+from hlwkit.kernels import Jobs, Progress, check_seed, map_in_order, no_progress
 from hlwkit.log.schema import Mount, Radio
 from hlwkit.stats.frequency import Meetings
 from hlwkit.stats.observers import as_encounters, describe, tracks_of
@@ -77,7 +77,7 @@ def compare_sim(
     rivals: bool = True,
     effort: float = 1.0,
     seed: int = 0,
-    jobs: int | None = None,
+    jobs: Jobs = None,
     progress: Progress = no_progress,
 ) -> ModelComparison:
     """Fit HLW to each observer's contact frequencies, and judge it against simulated observers.
@@ -162,7 +162,7 @@ def _compare(
     spaces: list[Space],
     effort: float,
     seed: int,
-    jobs: int | None,
+    jobs: Jobs,
     done: Callable[[], None],
 ) -> list[Judged]:
     targets = [

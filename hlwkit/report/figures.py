@@ -77,7 +77,7 @@ def drawing(panels: list[Panel], caption: str, x_label: str, y_label: str) -> It
         yield axes
         if not axes.has_data():
             return
-        if axes.get_legend_handles_labels()[0]:
+        if axes.get_legend_handles_labels()[0] and not axes.get_legend():
             axes.legend()
         svg = io.BytesIO()
         figure.savefig(

@@ -14,7 +14,8 @@ from hlwkit.encounters.result import Track
 from hlwkit.errors import InputError
 from hlwkit.files import check_writable, replacing
 from hlwkit.formats import PathLike
-from hlwkit.report import model_wording, wording
+from hlwkit.paper.reproduction import Reproduction
+from hlwkit.report import model_wording, paper, wording
 from hlwkit.report.figures import COLOURS, Panel, draw_by_theta, draw_curves
 from hlwkit.stats.observers import ContactStats
 
@@ -35,7 +36,7 @@ def check_report_name(path: Path) -> None:
 
 
 def write_report(result: object, path: PathLike) -> None:
-    """Write the result of `contact_stats`, `compare_sim` or `compare_logs` as one self-contained page."""
+    """Write a result, such as that of `contact_stats` or `compare_sim`, as one self-contained page."""
     check_report_name(Path(path))
     page = page_of(result)
     with replacing(Path(path)) as temporary:
@@ -99,6 +100,11 @@ def _model_page(result: ModelComparison) -> str:
     # Drawing takes a second an observer, and nobody reads hundreds.
     panels = [_model_panels(each) if at < _MOST_DETAILED else [] for at, each in enumerate(result.judged)]
     return render("model.html", model_wording=model_wording, summary=result.summary, panels=panels)
+
+
+@page_of.register
+def _paper_page(result: Reproduction) -> str:
+    return render("paper.html", summary=result.summary, sections=paper.sections_of(result))
 
 
 @page_of.register

@@ -139,8 +139,8 @@ def track_name(row: Row) -> str:
 
 def log_described(row: Row) -> str:
     return (
-        f"{row['devices']:,} devices in {row['days']:.1f} days, scanned about every {spell(row['scan_spacing'])} "
-        f"by a {row['mount']} observer, with {row['coverage']:.0%} coverage"
+        f"{row['devices']:,} devices in {row['days']:.1f} days, scanned about every "
+        f"{spell(row['scan_spacing'])} by a {row['mount']} observer, with {row['coverage']:.0%} coverage"
         f"{'' if row['coverage_recorded'] else ' (assumed)'}."
     )
 

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import asdict, dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -15,7 +15,7 @@ from hlwkit.encounters.result import Track
 from hlwkit.errors import TooShortError
 from hlwkit.formats import Data
 from hlwkit.formats.detections import KINDS, ROLES, Integers
-from hlwkit.kernels import check_seed
+from hlwkit.kernels import Jobs, check_seed, map_in_order
 from hlwkit.stats.frequency import Meetings, ccdf, least_squares_interval
 from hlwkit.stats.tails import TailFit, fit_tail
 
@@ -152,7 +152,7 @@ def cut_to_shortest(tracks: list[Track]) -> tuple[list[Track], str]:
 
 
 def contact_stats(
-    data: "Encounters | Data" = "logs", *, common_duration: bool = False, seed: int = 0
+    data: "Encounters | Data" = "logs", *, common_duration: bool = False, seed: int = 0, jobs: Jobs = None
 ) -> ContactStats:
     """R, ⟨R⟩t, the CCDF of contact frequency and its exponents, per observer and radio.
 
@@ -166,5 +166,5 @@ def contact_stats(
         tracks, note = cut_to_shortest(tracks)
         provenance["notes"].append(note)
     provenance["parameters"]["common_duration"] = common_duration
-    rows = [describe(track, encounters.theta, seed) for track in tracks]
+    rows = list(map_in_order(partial(describe, theta=encounters.theta, seed=seed), tracks, jobs))
     return ContactStats(encounters, tracks, {"observers": rows, **provenance, "seed": seed})

@@ -46,9 +46,10 @@ class Population:
     range: float
     steps: int
     seed: int
+    replicate: int = 0
 
     def __post_init__(self) -> None:
-        check_seed(self.seed)
+        check_seed(min(self.seed, self.replicate))
         if not 2 <= self.walkers <= _MOST_WALKERS:
             raise InputError(f"walkers must be from 2 to {_MOST_WALKERS:,}, not {self.walkers}")
         if not 0 < self.range <= 1e8:
@@ -60,14 +61,14 @@ class Population:
             )
 
     def start(self) -> Walkers:
-        return start_walkers(self.walkers, self.walk.side, (self.seed,))
+        return start_walkers(self.walkers, self.walk.side, (self.seed, self.replicate))
 
     def contact_slices(self, jobs: int | None) -> Iterator[tuple[int, Intervals]]:
         return search_contacts(self.walk, self.start(), float(self.range), self.steps, jobs)
 
     def parameters(self) -> dict[str, Any]:
         own = {"walkers": self.walkers, "range": self.range, "duration": self.steps, "seed": self.seed}
-        return self.walk.parameters() | own
+        return self.walk.parameters() | own | {"replicate": self.replicate}
 
 
 @dataclass(frozen=True)
@@ -114,6 +115,7 @@ def simulate(
     duration: Duration = "1d",
     theta: Duration = "1h",
     seed: int = 0,
+    replicate: int = 0,
     jobs: int | None = None,
     out: PathLike | None = None,
     as_log: PathLike | None = None,
@@ -127,7 +129,7 @@ def simulate(
     would hear by scanning every `interval`. A seed gives one result on any number of `jobs`.
     """
     walk = Walk(model, alpha, beta, side, boundary, mean_leg)
-    population = Population(walk, walkers, range, math.ceil(to_seconds(duration)), seed)
+    population = Population(walk, walkers, range, math.ceil(to_seconds(duration)), seed, replicate)
     threshold = to_seconds(theta, "theta")
     parameters = population.parameters() | {"theta": threshold}
     provenance = {"parameters": parameters, "seed": seed, "synthetic": True, "version": __version__}

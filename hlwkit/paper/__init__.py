@@ -1,0 +1,1 @@
+"""The simulations of the Homesick Lévy Walk paper, run again, and its claims held against them."""

@@ -1,0 +1,94 @@
+"""One run of the paper's set-up, reduced to what its figures and claims need."""
+
+from contextlib import suppress
+from typing import NamedTuple
+
+import numpy as np
+
+from hlwkit.durations import DAY, HOUR
+from hlwkit.encounters.merge import Intervals, concatenate, merge_intervals, run_starts, stable_order
+from hlwkit.errors import TooShortError
+from hlwkit.stats.frequency import Floats, Meetings, ccdf, least_squares_interval, share_at_least
+from hlwkit.stats.tails import fit_tail
+from hlwkit.walks.legs import motion_of, positions_at
+from hlwkit.walks.mean_field import power_slope
+from hlwkit.walks.models import Walk
+from hlwkit.walks.simulation import Population
+
+DISTANCES = np.geomspace(1, 2500, 69)
+LOWER_RANGE = (DISTANCES >= 3) & (DISTANCES <= 200)
+"""Where β̃ is fitted: clear of the shortest leg and of the walls."""
+RANKS = np.arange(1.0, 101)
+TOP_RANKS = RANKS <= 20
+_FOLLOWED_WALKERS = 200
+
+
+class Outcome(NamedTuple):
+    """A run, as it stood after some days."""
+
+    walk: Walk
+    days: float
+    once_curve: tuple[Floats, Floats]
+    """Days, and R then."""
+    frequency_ccdf: tuple[Floats, Floats]
+    distance_ccdf: Floats
+    """At `DISTANCES` from home, over the places where encounters began."""
+    rank_curve: Floats
+    """A walker's mean number of encounters with its partners of the `RANKS`."""
+    figures: dict[str, float]
+
+
+def run(population: Population, cuts: tuple[float, ...]) -> list[Outcome]:
+    """One outcome for each of `cuts`, in days."""
+    contacts = concatenate([runs for _, runs in population.contact_slices(jobs=1)])
+    encounters = merge_intervals(*contacts, HOUR)
+    steps, distances = _distances_from_home(population, encounters)
+    outcomes = []
+    for days in cuts:
+        so_far = encounters.pick(encounters.start < days * DAY)
+        meetings, times = Meetings.of(so_far), np.linspace(0, days, 201)[1:]
+        summary = meetings.summary(round(days * DAY))
+        low, high = least_squares_interval(meetings.frequency, population.seed) or (np.nan, np.nan)
+        far = share_at_least(distances[steps < days * DAY], DISTANCES)
+        ranked = _rank_curve(so_far, meetings, population.walkers)
+        home = power_slope(DISTANCES[LOWER_RANGE], far[LOWER_RANGE])
+        figures = {name: summary[name] or np.nan for name in ("once_share", "mean_once_share", "k_lsq")} | {
+            "k_lsq_low": low,
+            "k_lsq_high": high,
+            "beats_exponential": _beats_exponential(meetings),
+            "beta_tilde": home.exponent,
+            "straightness": home.straightness,
+            "rank_exponent": power_slope(RANKS[TOP_RANKS], ranked[TOP_RANKS]).exponent,
+        }
+        curve = times, meetings.once_share_at(times * DAY)
+        outcomes.append(Outcome(population.walk, days, curve, ccdf(meetings.frequency), far, ranked, figures))
+    return outcomes
+
+
+def _beats_exponential(meetings: Meetings) -> bool:
+    with suppress(TooShortError):
+        test = fit_tail(meetings.frequency, resamples=0).alternatives["exponential"]
+        return test.ratio > 0 and test.p_value < 0.1
+    return False
+
+
+def _distances_from_home(population: Population, encounters: Intervals) -> tuple[Floats, Floats]:
+    """When some walkers' encounters began, and how far from home those walkers were."""
+    walkers, motion = population.start(), motion_of(population.walk)
+    sides = np.concatenate(np.divmod(encounters.key, population.walkers))
+    followed = sides < _FOLLOWED_WALKERS
+    sides, starts = sides[followed], np.tile(encounters.start, 2)[followed]
+    times, distances = [], []
+    for number, walker in enumerate(walkers[:_FOLLOWED_WALKERS]):
+        times.append(np.sort(starts[sides == number]))
+        x, y = positions_at(walkers[number : number + 1], *motion, times[-1])[:, 0].T
+        distances.append(np.hypot(x - walker["home_x"], y - walker["home_y"]))
+    return np.concatenate(times), np.concatenate(distances)
+
+
+def _rank_curve(encounters: Intervals, meetings: Meetings, walkers: int) -> Floats:
+    sides = np.concatenate(np.divmod(encounters.key[run_starts(encounters.key)], walkers))
+    frequency = np.tile(meetings.frequency, 2)
+    order = stable_order(sides * (frequency.max() + 1) + frequency.max() - frequency)
+    rank = np.arange(len(order)) - np.searchsorted(sides[order], sides[order])
+    return np.bincount(rank, frequency[order], minlength=len(RANKS))[: len(RANKS)] / walkers

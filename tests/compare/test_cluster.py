@@ -1,0 +1,47 @@
+"""A real Dask scheduler and two worker processes, on loopback."""
+
+import os
+import signal
+
+import pytest
+from distributed import Client, LocalCluster
+
+import hlwkit
+from tests.cli.test_commands import SAMPLE
+
+
+@pytest.fixture(scope="module")
+def scheduler(tmp_path_factory):
+    options = {
+        "host": "127.0.0.1",
+        "dashboard_address": None,
+        "local_directory": tmp_path_factory.mktemp("dask"),
+    }
+    with LocalCluster(n_workers=2, threads_per_worker=1, **options) as local:
+        yield local.scheduler_address
+
+
+def test_a_cluster_gives_the_local_results_though_a_worker_is_killed(scheduler, tmp_path):
+    grid = {"beta": [0.2, 0.6], "walkers": 300, "duration": "1d", "replicates": 10}
+    with Client(scheduler) as client:
+        victims = list(client.run(os.getpid).values())[:1]
+
+    def kill_a_worker(share):
+        if victims:
+            os.kill(victims.pop(), signal.SIGKILL)
+
+    fit = {"beta": 0.5, "rivals": False, "effort": 0.25}
+    with hlwkit.cluster(scheduler) as jobs:
+        swept = hlwkit.sweep(tmp_path / "remote.parquet", **grid, jobs=jobs, progress=kill_a_worker)
+        assert (
+            hlwkit.compare_sim(SAMPLE, **fit, jobs=jobs).summary == hlwkit.compare_sim(SAMPLE, **fit).summary
+        )
+    assert not victims
+    assert swept.equals(hlwkit.sweep(tmp_path / "local.parquet", **grid))
+
+
+def test_the_command_line_takes_a_scheduler(scheduler, run):
+    assert (
+        run("stats", SAMPLE, "--json", "--scheduler", scheduler).stdout
+        == run("stats", SAMPLE, "--json").stdout
+    )
