@@ -17,6 +17,7 @@ from hlwkit.errors import InputError
 if TYPE_CHECKING:
     from hlwkit.encounters import Encounters
 
+Format = Literal["table", "sociopatterns", "haggle", "copenhagen", "one", "pcap", "wigle", "airodump"]
 Json = Annotated[bool, Option("--json", help="Print one JSON object.")]
 Seed = Annotated[int, Option(help="The same seed gives the same result.")]
 Jobs = Annotated[int | None, Option(help="Cores to use.", show_default="all")]
@@ -47,6 +48,7 @@ class Input:
     since: Annotated[str | None, _in(_WHICH, "Only from this date or time on.")] = None
     until: Annotated[str | None, _in(_WHICH, "Only before this date or time.")] = None
     observer: Annotated[list[str] | None, _in(_WHICH, "Only this observer.")] = None
+    format: Annotated[Format | None, _in(_READING, "Overrule what a file's content suggests.")] = None
     as_observer: Annotated[str | None, _in(_READING, "The one observer of files that name none.")] = None
     column: Annotated[list[str] | None, _in(_READING, "Name a column, such as time=seen_at.")] = None
     timezone: Annotated[str | None, _in(_READING, "The zone of times that name none; else UTC.")] = None

@@ -15,7 +15,7 @@ from hlwkit.encounters.stream import EncounterStream, Observers
 from hlwkit.errors import InputError
 from hlwkit.formats import Data, PathLike, read_detections
 from hlwkit.formats.detections import Account, Integers, Scans
-from hlwkit.formats.options import DateOrder, ReadOptions, TimeUnit
+from hlwkit.formats.options import DateOrder, Format, ReadOptions, TimeUnit
 
 __all__ = ["Encounters", "find_encounters"]
 
@@ -31,6 +31,7 @@ def find_encounters(
     since: Moment | None = None,
     until: Moment | None = None,
     observer: str | Collection[str] = (),
+    format: Format | None = None,
     as_observer: str | None = None,
     columns: Mapping[str, str] | None = None,
     timezone: str | None = None,
@@ -47,6 +48,7 @@ def find_encounters(
     turning it off skips working out when each observer listened, which only statistics need.
     """
     options = ReadOptions(
+        format=format,
         as_observer=as_observer,
         columns=columns or {},
         timezone=timezone,

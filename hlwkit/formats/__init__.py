@@ -1,72 +1,124 @@
 """Readers of detections: one module per format."""
 
 import os
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING, TypeAlias, cast
-
-import pyarrow as pa
+from typing import TYPE_CHECKING, NamedTuple, TypeAlias, cast
 
 from hlwkit.errors import InputError
-from hlwkit.formats.columnar import is_parquet, open_dataframe, open_parquet
-from hlwkit.formats.delimited import open_delimited
+from hlwkit.formats.airodump import is_airodump, read_airodump
+from hlwkit.formats.columnar import PARQUET, open_dataframe, open_parquet
+from hlwkit.formats.containers import File, blaming, close_archives
+from hlwkit.formats.copenhagen import is_copenhagen, read_copenhagen
+from hlwkit.formats.delimited import head_lines, open_delimited, text_of
 from hlwkit.formats.detections import Account, Batch, Scans
+from hlwkit.formats.headerless import find_layout, open_headerless
 from hlwkit.formats.log import enter_manifest, read_log
-from hlwkit.formats.options import ReadOptions
+from hlwkit.formats.one import read_one
+from hlwkit.formats.options import Format, ReadOptions
+from hlwkit.formats.sociopatterns import is_sociopatterns, read_sociopatterns
 from hlwkit.formats.sources import find_sources, name_observers
-from hlwkit.formats.table import read_table
+from hlwkit.formats.table import Table, read_table
+from hlwkit.formats.wigle import is_wigle, read_wigle
 
 if TYPE_CHECKING:
     import pandas as pd
 
 PathLike: TypeAlias = str | os.PathLike[str]
 Data: TypeAlias = "PathLike | Iterable[PathLike] | pd.DataFrame"
+Chunks: TypeAlias = Iterator[Batch | Scans]
+
+_TABLE_READERS: dict[Format, Callable[[Table, str, ReadOptions, Account], Chunks]] = {
+    "table": read_table,
+    "haggle": read_table,
+    "sociopatterns": read_sociopatterns,
+    "copenhagen": read_copenhagen,
+    "wigle": read_wigle,
+}
+_KNOWN_TABLES: dict[Format, Callable[[Table], bool]] = {
+    "sociopatterns": is_sociopatterns,
+    "copenhagen": is_copenhagen,
+    "wigle": is_wigle,
+}
 
 
-def read_detections(data: Data, options: ReadOptions, account: Account) -> Iterator[Batch | Scans]:
-    """Stream logs, files and folders, or a DataFrame."""
+class Source(NamedTuple):
+    """One log, file or DataFrame."""
+
+    content: "File | pd.DataFrame"
+    observer: str
+    """Stands in if the content names no observer."""
+    options: ReadOptions
+
+    def __str__(self) -> str:
+        return str(self.content) if isinstance(self.content, File) else "the DataFrame"
+
+    @property
+    def is_log(self) -> bool:
+        return isinstance(self.content, File) and self.content.path.is_dir()
+
+    def read(self, account: Account) -> Chunks:
+        content, observer, options = self
+        with blaming(self):
+            if not isinstance(content, File):
+                yield from _read_table(open_dataframe(content, options), observer, options, account)
+            elif self.is_log:
+                yield from read_log(content.path, options, account)
+            else:
+                yield from _read_file(content, observer, options, account)
+
+
+def list_sources(data: Data, options: ReadOptions, account: Account) -> list[Source]:
     if hasattr(data, "iloc"):
-        with _blaming("the DataFrame"):
-            table = open_dataframe(cast("pd.DataFrame", data), options)
-            yield from read_table(table, options.as_observer or "observer", options, account)
-        return
-    paths = [data] if isinstance(data, str | os.PathLike) else data
-    sources = find_sources(map(Path, paths))
-    observers = name_observers(sources, options, account)
+        return [Source(cast("pd.DataFrame", data), options.as_observer or "observer", options)]
+    files = find_sources(map(Path, [data] if isinstance(data, str | os.PathLike) else data))
+    if not files:
+        raise InputError("no path was given")
+    return [Source(file, name, options) for file, name in name_observers(files, options, account).items()]
+
+
+def read_detections(data: Data, options: ReadOptions, account: Account) -> Chunks:
+    """Stream logs, files and folders, or a DataFrame."""
     is_empty = True
-    for source in sources:
-        with _blaming(source):
-            for chunk in _read_source(source, observers[source], options, account):
+    try:
+        sources = list_sources(data, options, account)
+        for source in sources:
+            for chunk in source.read(account):
                 is_empty = is_empty and not len(chunk.start)
                 yield chunk
+    finally:
+        close_archives()
     # One day's file may hold nothing, and so may a young log, but files that all do are a mistake.
-    if is_empty and not any(source.is_dir() for source in sources):
-        raise InputError(f"{sources[0]}: it has no usable rows" if sources else "no path was given")
+    if is_empty and all(isinstance(source.content, File) and not source.is_log for source in sources):
+        raise no_usable_rows(sources[0], account)
 
 
-def _read_source(
-    source: Path, observer: str, options: ReadOptions, account: Account
-) -> Iterator[Batch | Scans]:
-    if source.is_dir():
-        return read_log(source, options, account)
-    if not source.is_file():
-        raise InputError("it is a pipe or a device: save its content to a file first")
-    if not is_parquet(source):
-        return read_table(open_delimited(source, options), observer, options, account)
-    table, manifest = open_parquet(source, options)
-    if manifest:
-        enter_manifest(manifest, account)
-    return read_table(table, observer, options, account)
+def no_usable_rows(source: Source, account: Account) -> InputError:
+    reasons = "".join(f"; {count:,} had {reason}" for reason, count in account.left_out.items())
+    return InputError(f"{source}: it has no usable rows{reasons}")
 
 
-@contextmanager
-def _blaming(source: object) -> Iterator[None]:
-    try:
-        yield
-    except InputError as error:
-        raise InputError(f"{source}: {error}") from None
-    except (pa.ArrowException, OSError) as error:
-        # Arrow quotes the row that it stumbled on after a colon, and a row may hold an address.
-        cause = getattr(error, "strerror", None) or str(error).splitlines()[0].split(": ")[0]
-        raise InputError(f"{source}: it cannot be read: {cause}") from None
+def _read_file(file: File, observer: str, options: ReadOptions, account: Account) -> Chunks:
+    head = file.head()
+    if head.startswith(PARQUET):
+        table, manifest = open_parquet(file, options)
+        if manifest:
+            enter_manifest(manifest, account)
+        return _read_table(table, observer, options, account)
+    lines = head_lines(head)
+    text = text_of(lines)
+    if options.format == "airodump" or (not options.format and is_airodump(text)):
+        return read_airodump(file, observer, options, account)
+    if layout := find_layout(text, options):
+        reader = read_one if layout.format == "one" else _TABLE_READERS[layout.format]
+        return reader(open_headerless(file, layout), observer, options, account)
+    return _read_table(open_delimited(file, lines, options), observer, options, account)
+
+
+def _read_table(table: Table, observer: str, options: ReadOptions, account: Account) -> Chunks:
+    format = options.format or next((name for name, test in _KNOWN_TABLES.items() if test(table)), "table")
+    if format not in _TABLE_READERS:
+        raise InputError(f"it is a table, which --format {format} does not read")
+    if format in ("sociopatterns", "copenhagen") and "observer" not in table.columns:
+        raise InputError(f"--format {format} needs two columns of participants: give --column observer=NAME")
+    return _TABLE_READERS[format](table, observer, options, account)

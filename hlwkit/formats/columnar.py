@@ -1,5 +1,6 @@
 """Parquet files and DataFrames."""
 
+import io
 from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -8,6 +9,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from hlwkit.formats.columns import Columns, find_columns, missing_columns
+from hlwkit.formats.containers import File
 from hlwkit.formats.detections import BATCH_ROWS, Account
 from hlwkit.formats.options import ReadOptions
 from hlwkit.formats.table import Table
@@ -18,30 +20,36 @@ if TYPE_CHECKING:
     import pandas as pd
 
 
-def is_parquet(path: Path) -> bool:
-    with path.open("rb") as file:
-        return file.read(4) == b"PAR1"
+PARQUET = b"PAR1"
 
 
-def open_parquet(path: Path, options: ReadOptions) -> tuple[Table, Manifest | None]:
+def _seekable(file: File) -> Path | pa.Buffer:
+    """Parquet is read from its end, so a packed file is unpacked; into memory, as it may hold addresses."""
+    with file.open() as stream:
+        return file.path if isinstance(stream, io.BufferedReader) else pa.py_buffer(stream.read())
+
+
+def open_parquet(file: File, options: ReadOptions) -> tuple[Table, Manifest | None]:
     """The manifest is there if the file was taken out of a log."""
-    metadata = pq.read_metadata(path)
+    source = _seekable(file)
+    metadata = pq.read_metadata(source)
     header = metadata.schema.to_arrow_schema().names
 
     def chunks(wanted: dict[str, int], account: Account) -> Iterator[pa.Table]:
         names = [header[position] for position in wanted.values()]
         text = [header[position] for field, position in wanted.items() if field not in ("time", "end")]
-        with pq.ParquetFile(path, metadata=metadata, read_dictionary=text, pre_buffer=False) as file:
-            for batch in file.iter_batches(BATCH_ROWS, columns=names, use_threads=False):
+        with pq.ParquetFile(source, metadata=metadata, read_dictionary=text, pre_buffer=False) as parquet:
+            for batch in parquet.iter_batches(BATCH_ROWS, columns=names, use_threads=False):
                 yield pa.Table.from_batches([batch]).select(names).rename_columns(list(wanted))
 
     stored = (metadata.metadata or {}).get(METADATA_KEY)
-    return Table(_columns(header, options), chunks), Manifest.from_json(stored, path) if stored else None
+    manifest = Manifest.from_json(stored, file.path) if stored else None
+    return Table(_columns(header, options), chunks, header), manifest
 
 
-def time_range(path: Path, options: ReadOptions) -> tuple[Any, Any] | None:
+def time_range(file: File, options: ReadOptions) -> tuple[Any, Any] | None:
     """The first and last time of a parquet file as stored, from its footer; None if that does not tell."""
-    metadata = pq.read_metadata(path)
+    metadata = pq.read_metadata(_seekable(file))
     time = find_columns(metadata.schema.names, options.columns).get("time")
     if time is None:
         return None
@@ -59,7 +67,8 @@ def open_dataframe(frame: "pd.DataFrame", options: ReadOptions) -> Table:
             rows = frame.iloc[first : first + BATCH_ROWS]
             yield pa.table({field: pa.array(rows.iloc[:, position]) for field, position in wanted.items()})
 
-    return Table(_columns([str(name) for name in frame.columns], options), chunks)
+    header = [str(name) for name in frame.columns]
+    return Table(_columns(header, options), chunks, header)
 
 
 def _columns(header: list[str], options: ReadOptions) -> Columns:

@@ -21,7 +21,9 @@ _USUAL_NAMES = {
     "class": "classid classofdevice deviceclass cod",
     "rssi": "rssi level signal signalstrength dbm",
 }
-_UNDIRECTED_PAIRS = [("i", "j"), ("a", "b"), ("walkera", "walkerb"), ("nodea", "nodeb"), ("node1", "node2")]
+_UNDIRECTED_PAIRS = [("i", "j"), ("node1", "node2")] + [
+    (f"{side}a", f"{side}b") for side in ("", "walker", "node", "user")
+]
 _ADDRESS_NAMES = _USUAL_NAMES["device"].split()[:9]
 
 

@@ -2,8 +2,8 @@
 
 import csv
 import re
+from codecs import BOM_UTF8
 from collections.abc import Iterator
-from pathlib import Path
 from statistics import mode
 
 import pyarrow as pa
@@ -12,43 +12,50 @@ import pyarrow.csv as arrow_csv
 
 from hlwkit.errors import InputError
 from hlwkit.formats.columns import find_columns, missing_columns
+from hlwkit.formats.containers import File
 from hlwkit.formats.detections import BATCH_ROWS, Account
 from hlwkit.formats.options import ReadOptions
 from hlwkit.formats.table import Table
 
 _DELIMITERS = ",;\t| "
 _UNCLOSED = "a quotation mark in it is never closed, and hides the rows after it"
-_HEAD_BYTES = 1 << 16
 _HEADER_WITHIN = 100
 
 
-def open_delimited(path: Path, options: ReadOptions) -> Table:
-    with pa.input_stream(path) as stream:
-        head = stream.read(_HEAD_BYTES)
+def head_lines(head: bytes) -> list[bytes]:
     if b"\0" in head[:1000]:
-        raise InputError("it is neither parquet nor UTF-8 text: save it as CSV UTF-8")
-    lines = head.splitlines(keepends=True)[: 2 * _HEADER_WITHIN]
-    text = [line.decode("utf-8-sig", errors="replace") for line in lines]
-    if not "".join(text).strip():
+        raise InputError("it is not a capture, parquet or UTF-8 text: save a table as CSV UTF-8")
+    if not head.removeprefix(BOM_UTF8).strip():
         raise InputError("it is empty")
+    return head.splitlines(keepends=True)[: 2 * _HEADER_WITHIN]
+
+
+def text_of(lines: list[bytes]) -> list[str]:
+    return [line.decode("utf-8-sig", errors="replace") for line in lines]
+
+
+def open_delimited(file: File, lines: list[bytes], options: ReadOptions) -> Table:
+    """`lines` are the file's first."""
+    text = text_of(lines)
     candidates = [
-        (number, delimiter, _split(line, delimiter))
+        # A header may be written as a comment.
+        (number, delimiter, split_line(re.sub(r"^[#%] +(?=\w)", "", line), delimiter))
         for delimiter in _DELIMITERS
         for number, line in enumerate(text[:_HEADER_WITHIN])
     ]
     for number, delimiter, header in candidates:
         columns = find_columns(header, options.columns)
         if columns.complete:
-            body = [_split(line, delimiter) for line in text[number + 1 :] if line.strip()]
+            body = [split_line(line, delimiter) for line in text[number + 1 :] if line.strip()]
             # Some writers end every row but the header with a delimiter.
             trailing = bool(body) and mode(len(row) > len(header) and not row[-1] for row in body)
-            rows = _Rows(path, sum(map(len, lines[: number + 1])), delimiter, len(header) + trailing)
-            return Table(columns, rows.chunks)
+            rows = _Rows(file, sum(map(len, lines[: number + 1])), delimiter, len(header) + trailing)
+            return Table(columns, rows.chunks, header)
     likeliest = max((header for *_, header in candidates), key=lambda header: len(find_columns(header, {})))
     raise missing_columns(likeliest, options.columns)
 
 
-def _split(line: str, delimiter: str) -> list[str]:
+def split_line(line: str, delimiter: str) -> list[str]:
     line = re.sub(r"[\r\n]+", " ", line).strip(" ")
     return next(csv.reader([line], delimiter=delimiter, skipinitialspace=True), [])
 
@@ -56,8 +63,8 @@ def _split(line: str, delimiter: str) -> list[str]:
 class _Rows:
     """The rows below a header."""
 
-    def __init__(self, path: Path, offset: int, delimiter: str, width: int) -> None:
-        self._path, self._offset, self._delimiter, self._width = path, offset, delimiter, width
+    def __init__(self, file: File, offset: int, delimiter: str, width: int) -> None:
+        self._file, self._offset, self._delimiter, self._width = file, offset, delimiter, width
 
     def chunks(self, wanted: dict[str, int], account: Account) -> Iterator[pa.Table]:
         names = [str(position) for position in range(self._width)]
@@ -75,7 +82,7 @@ class _Rows:
             mended = pa.record_batch(self._mend(lines, wanted, account), schema=schema)
             return pa.Table.from_batches([*batches, mended])
 
-        with pa.input_stream(self._path) as stream:
+        with self._file.open_for_arrow() as stream:
             stream.read(self._offset)
             try:
                 reader = arrow_csv.open_csv(
@@ -116,7 +123,7 @@ class _Rows:
         for line in lines:
             if line.count('"') % 2 and "\n" in line.strip():
                 raise InputError(_UNCLOSED)
-            row = _split(line, self._delimiter)
+            row = split_line(line, self._delimiter)
             if any(row[self._width :]):
                 account.left_out["more fields than the header"] += 1
             elif any(row) and not row[0].startswith("#"):

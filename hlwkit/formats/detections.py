@@ -2,7 +2,7 @@
 
 from collections import Counter
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, SupportsInt
 
 import numpy as np
 import pyarrow as pa
@@ -120,6 +120,10 @@ class Account:
     def note(self, text: str) -> None:
         if text not in self.notes:
             self.notes.append(text)
+
+    def count(self, reason: str, rows: SupportsInt) -> None:
+        if int(rows):
+            self.left_out[reason] += int(rows)
 
     def keep(self, batch: Batch, rows: Mask | np.bool_ | bool, reason: str) -> Batch:
         """Return `rows` of the batch, and count the others under `reason`."""

@@ -2,17 +2,20 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import Literal, get_args
 from zoneinfo import ZoneInfo
 
 from hlwkit.errors import InputError
 
+Format = Literal["table", "sociopatterns", "haggle", "copenhagen", "one", "pcap", "wigle", "airodump"]
 DateOrder = Literal["dmy", "mdy"]
 TimeUnit = Literal["s", "ms", "us", "ns", "days"]
 
 
 @dataclass(frozen=True, kw_only=True)
 class ReadOptions:
+    format: Format | None = None
+    """Overrules what the content of a file suggests."""
     as_observer: str | None = None
     """The one observer of all files that have no observer column."""
     columns: Mapping[str, str] = field(default_factory=dict)
@@ -25,6 +28,8 @@ class ReadOptions:
     with_rssi: bool = False
 
     def __post_init__(self) -> None:
+        if self.format not in (None, *get_args(Format)):
+            raise InputError(f"format must be one of {', '.join(get_args(Format))}, not {self.format!r}")
         if self.timezone is not None:
             try:
                 ZoneInfo(self.timezone)

@@ -7,10 +7,9 @@ from contextlib import suppress
 from itertools import pairwise
 from pathlib import Path
 
-import pyarrow as pa
-
 from hlwkit.errors import InputError
-from hlwkit.formats.columnar import is_parquet, time_range
+from hlwkit.formats.columnar import PARQUET, time_range
+from hlwkit.formats.containers import EXTENSIONS, File, blaming, zip_members
 from hlwkit.formats.detections import Account
 from hlwkit.formats.options import ReadOptions
 from hlwkit.log.manifest import is_log
@@ -18,7 +17,6 @@ from hlwkit.log.manifest import is_log
 _NOT_DATA = re.compile(
     r"[._~]|(readme|licen[cs]e|thumbs\.db|desktop\.ini)|.*\.(md|html|pdf|png)$", re.IGNORECASE
 )
-_EXTENSIONS = re.compile(r"(\.[a-z][a-z0-9]{1,6})+$", re.IGNORECASE)
 _DATE_OR_PART = re.compile(
     r"(?<!\d)(19|20)\d\d([-_.]?(0[1-9]|1[0-2])[-_.]?[0-3]\d([-_T ]?\d\d([-_:.]?\d\d){0,2})?"
     r"|[-_](0[1-9]|1[0-2]))(?!\d)"
@@ -27,9 +25,9 @@ _DATE_OR_PART = re.compile(
 )
 
 
-def find_sources(paths: Iterable[Path]) -> list[Path]:
-    """Expand folders into the logs and files below them. A path given twice counts once."""
-    found: dict[Path, Path] = {}
+def find_sources(paths: Iterable[Path]) -> list[File]:
+    """Expand folders and zip archives into the logs and files below them. A path given twice counts once."""
+    found: dict[File, File] = {}
     for path in paths:
         if not path.exists():
             raise InputError(f"{path}: no such file or folder")
@@ -37,20 +35,26 @@ def find_sources(paths: Iterable[Path]) -> list[Path]:
         if not below:
             raise InputError(f"{path} holds no log and no data files")
         for source in below:
-            found.setdefault(source.resolve(), source)
+            found.setdefault(File(source.path.resolve(), source.member), source)
     return list(found.values())
 
 
-def _walk(path: Path) -> Iterator[Path]:
-    if not path.is_dir() or is_log(path):
-        yield path
+def _walk(path: Path) -> Iterator[File]:
+    if path.is_dir() and not is_log(path):
+        for child in sorted(path.iterdir()):
+            if not _NOT_DATA.match(child.name):
+                yield from _walk(child)
         return
-    for child in sorted(path.iterdir()):
-        if not _NOT_DATA.match(child.name):
-            yield from _walk(child)
+    with blaming(path):
+        members = zip_members(path)
+    if members is None:
+        yield File(path)
+    for member in members or ():
+        if not any(map(_NOT_DATA.match, Path(member).parts)):
+            yield File(path, member)
 
 
-def name_observers(sources: list[Path], options: ReadOptions, account: Account) -> dict[Path, str]:
+def name_observers(sources: list[File], options: ReadOptions, account: Account) -> dict[File, str]:
     """Name each file's observer, for files that have no such column.
 
     It is the file's name, less any date or part number, so that daily files add up to one observer.
@@ -58,18 +62,19 @@ def name_observers(sources: list[Path], options: ReadOptions, account: Account) 
     if options.as_observer:
         return dict.fromkeys(sources, options.as_observer)
     stems = {
-        source: _DATE_OR_PART.sub("", _EXTENSIONS.sub("", source.name)).strip("-_. ") for source in sources
+        source: _DATE_OR_PART.sub("", EXTENSIONS.sub("", source.place.name)).strip("-_. ")
+        for source in sources
     }
     series = defaultdict(list)
     for source, stem in stems.items():
-        series[source.parent, re.sub(r"\d+", "", stem).strip("-_. ")].append(source)
+        series[source.place.parent, re.sub(r"\d+", "", stem).strip("-_. ")].append(source)
     for (_, stem), files in series.items():
         if len({stems[file] for file in files}) > 1 and _are_one_dataset(files, options):
             stems.update(dict.fromkeys(files, stem))
             account.note("Numbered parquet files that follow one another in time were read as one observer.")
 
     # Namesakes in different folders are different people, unless the folders are only dates.
-    folders = {source: _named_folders(source) for source in sources}
+    folders = {source: named_folders(source) for source in sources}
     namesakes = defaultdict(set)
     for source, stem in stems.items():
         namesakes[stem].add(folders[source])
@@ -82,9 +87,9 @@ def name_observers(sources: list[Path], options: ReadOptions, account: Account) 
     }
 
 
-def _named_folders(source: Path) -> tuple[str, ...]:
+def named_folders(source: File) -> tuple[str, ...]:
     """The folders around a file, innermost first."""
-    folders = reversed(source.absolute().parent.resolve().parts[1:])
+    folders = reversed(source.place.absolute().parent.resolve().parts[1:])
     dated = re.compile(r"(date|year|month|day|hour)=.*|[-_. ]*")
     return tuple(name for name in folders if not dated.fullmatch(_DATE_OR_PART.sub("", name)))
 
@@ -96,10 +101,10 @@ def _depth_that_tells_apart(places: set[tuple[str, ...]], least: int) -> int:
     return depth
 
 
-def _are_one_dataset(files: list[Path], options: ReadOptions) -> bool:
+def _are_one_dataset(files: list[File], options: ReadOptions) -> bool:
     # A file that cannot be read is reported, by name, when its turn comes.
-    with suppress(pa.ArrowException, OSError, TypeError, InputError):
-        if all(file.is_file() and is_parquet(file) for file in files):
+    with suppress(TypeError, InputError), blaming(files[0]):
+        if all(file.head().startswith(PARQUET) for file in files):
             ranges = [time_range(file, options) for file in files]
             return all(earlier[1] <= later[0] for earlier, later in pairwise(sorted(filter(None, ranges))))
     return False

@@ -1,7 +1,7 @@
 """Tables of detections, from whichever container: CSV, parquet or a DataFrame."""
 
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -36,12 +36,17 @@ class Table(NamedTuple):
     columns: Columns
     chunks: Callable[[dict[str, int], Account], Iterable[pa.Table]]
     """Reads the given positions, under the given names."""
+    header: Sequence[str] = ()
+    dated: bool = False
+    """Its times never count from a study's start, so every one near 1970 is impossible."""
 
 
 def read_table(table: Table, observer: str, options: ReadOptions, account: Account) -> Iterator[Batch]:
     """Yield a table's usable rows; `observer` stands in if it has no such column."""
     wanted = {field: at for field, at in table.columns.items() if field != "rssi" or options.with_rssi}
-    times = TimeReader(options, account, lambda: map(_time_column, table.chunks(wanted, Account())))
+    times = TimeReader(
+        options, account, lambda: map(_time_column, table.chunks(wanted, Account())), dated=table.dated
+    )
     rows = unreadable = usable = 0
     example = ""
     for chunk in table.chunks(wanted, account):

@@ -38,11 +38,16 @@ class TimeReader:
     """Reads the times of one file. `look_ahead` gives them all, to tell day from month by."""
 
     def __init__(
-        self, options: ReadOptions, account: Account, look_ahead: Callable[[], Iterable[pa.Array]] = tuple
+        self,
+        options: ReadOptions,
+        account: Account,
+        look_ahead: Callable[[], Iterable[pa.Array]] = tuple,
+        *,
+        dated: bool = False,
     ) -> None:
         self._options, self._account, self._look_ahead = options, account, look_ahead
         self._date_order = options.date_order
-        self._has_real_dates = self._has_relative_times = False
+        self._has_real_dates, self._has_relative_times = dated, False
 
     def read(self, column: pa.Array) -> Integers:
         return self._plausible(self._micros(column))
