@@ -21,7 +21,7 @@ from hlwkit.encounters.merge import (
     run_starts,
     stable_order,
 )
-from hlwkit.encounters.names import pseudonymised
+from hlwkit.encounters.names import one_spelling, pseudonymised
 from hlwkit.encounters.output import table_writer
 from hlwkit.encounters.pairs import Pairs
 from hlwkit.errors import InputError
@@ -174,12 +174,20 @@ class Encounters:
                 encounters.runs(bounds[own], bounds[own + 1] - bounds[own]),
                 pairs.kind[own],
                 pairs.role[own],
-                self._listening_of(observer, radio),
+                self.listening_of(observer, radio),
                 self.account.mounts.get(name, Mount.CARRIED),
                 name in self.account.synthetic,
             )
 
-    def _listening_of(self, observer: int, radio: int) -> Listening:
+    def by_pair(self) -> tuple[Pairs, Intervals]:
+        """The pairs, named as in results, and their encounters, keyed by row and sorted."""
+        return self._pairs._replace(names=self._shown(self._pairs.names)), self._sorted()
+
+    def as_shown(self, names: list[str]) -> list[str]:
+        """What results call the observers or devices that a user has typed."""
+        return list(self._shown(one_spelling(pa.array(names, pa.string()))).to_pylist())
+
+    def listening_of(self, observer: int, radio: int) -> Listening:
         if not self._listening:
             raise InputError("these encounters were found with listening=False, so they have no statistics")
         return self._listening.get((observer, radio)) or self._listening[EVERYONE, radio]

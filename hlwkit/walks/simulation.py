@@ -66,6 +66,10 @@ class Population:
     def contact_slices(self, jobs: int | None) -> Iterator[tuple[int, Intervals]]:
         return search_contacts(self.walk, self.start(), float(self.range), self.steps, jobs)
 
+    def contacts(self, jobs: int | None) -> Intervals:
+        """Unbroken runs of steps in range, keyed as a * walkers + b."""
+        return merge_intervals(*concatenate([runs for _, runs in self.contact_slices(jobs)]), 2)
+
     def parameters(self) -> dict[str, Any]:
         own = {"walkers": self.walkers, "range": self.range, "duration": self.steps, "seed": self.seed}
         return self.walk.parameters() | own | {"replicate": self.replicate}
@@ -89,8 +93,7 @@ class Simulation:
         """Every unbroken run of steps that two walkers spent in range: a < b, start, end (inclusive)."""
         import pandas as pd
 
-        runs = concatenate([runs for _, runs in self.population.contact_slices(jobs)])
-        key, start, end = merge_intervals(*runs, 2)
+        key, start, end = self.population.contacts(jobs)
         a, b = np.divmod(key, self.population.walkers)
         return pd.DataFrame({"a": a, "b": b, "start": start, "end": end})
 
