@@ -1,6 +1,6 @@
 """`hlwkit.fit_tail` beside igraph's `power_law_fit`, each with 2,500 resamples.
 
-Usage: python benchmarks/tails.py [FILE ...], each with one value per line; by default a synthetic Zipf sample.
+Usage: python benchmarks/tails.py [FILE ...], with one value per line; by default a Zipf sample.
 """
 
 import sys

@@ -117,8 +117,8 @@ def sweep(
     from hlwkit.walks import sweeps
 
     typed = {
-        "model": model, "alpha": alpha, "beta": beta, "mean_leg": mean_leg, "side": side, "boundary": boundary,
-        "walkers": walkers, "range": range, "duration": duration, "theta": theta,
+        "model": model, "alpha": alpha, "beta": beta, "mean_leg": mean_leg, "side": side,
+        "boundary": boundary, "walkers": walkers, "range": range, "duration": duration, "theta": theta,
     }  # fmt: skip
     grid: dict[str, Any] = {name: _grid(name, texts) for name, texts in typed.items() if texts}
     with workers(jobs, scheduler) as where, progress_bar("Sweeping") as progress:

@@ -32,7 +32,7 @@ from hlwkit.walks.sightings import Copies, sightings
 _IMAGES = 8
 _POSITIONS_AT_ONCE = 1 << 16
 _SIGHTINGS_AT_ONCE = 1 << 20
-_SIGHTINGS_PER_ENCOUNTER = 4
+_SIGHTINGS_PER_ENCOUNTER = 2
 
 
 class Target(NamedTuple):

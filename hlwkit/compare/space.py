@@ -38,7 +38,8 @@ class Space:
         every = {
             # A little homesickness changes much, so small α gets more of the axis.
             "alpha": Axis(0.0, 0.95, "root"),
-            "beta": Axis(0.0 if self.boundary == "redraw" else 0.05, 2.0, "linear"),
+            # The paper goes up to 1. Past 1.5 most legs take a step or two, which makes them slow to run.
+            "beta": Axis(0.0 if self.boundary == "redraw" else 0.05, 1.5, "linear"),
             "mean_leg": Axis(5.0, 5000.0, "log"),
             "side": Axis(max(20 * self.reach, 10), max(3000 * self.reach, 1500), "log"),
         }

@@ -9,6 +9,7 @@ from typing import Literal, NamedTuple
 import numpy as np
 import pandas as pd
 
+from hlwkit.paper.runs import FAR, NEAR
 from hlwkit.walks.mean_field import predicted_k
 
 
@@ -38,21 +39,34 @@ class Claim(NamedTuple):
 
 
 _Test = Callable[[pd.DataFrame], Finding]
-_TESTS: list[tuple[str, str, _Test]] = []
+_Readings = Callable[[pd.DataFrame], dict[str, pd.DataFrame]]
+_TESTS: list[tuple[str, str, _Readings, _Test]] = []
 
 
-def _claim(claim: str, test: str) -> Callable[[_Test], None]:
-    return lambda function: _TESTS.append((claim, test, function))
+def _claim(claim: str, test: str, readings: _Readings = lambda runs: {"": runs}) -> Callable[[_Test], None]:
+    """Enter a test. `readings` splits each setting further."""
+    return lambda function: _TESTS.append((claim, test, readings, function))
 
 
 def judge_claims(runs: pd.DataFrame) -> list[Claim]:
-    settings = {
-        f"{boundary}, {days:g} d": rows for (boundary, days), rows in runs.groupby(["boundary", "days"])
-    }
-    return [
-        Claim.of(claim, test, {setting: function(rows) for setting, rows in settings.items()})
-        for claim, test, function in _TESTS
-    ]
+    claims = []
+    for claim, test, readings, function in _TESTS:
+        findings = {
+            f"{boundary}, {days:g} d{detail}": function(reading)
+            for (boundary, days), rows in runs.groupby(["boundary", "days"])
+            for detail, reading in readings(rows).items()
+        }
+        claims.append(Claim.of(claim, test, findings))
+    return claims
+
+
+def _by_beta(runs: pd.DataFrame) -> dict[str, pd.DataFrame]:
+    return {", β < 0.4": runs[runs.beta < 0.4], ", β ≥ 0.4": runs[runs.beta >= 0.4]}
+
+
+def _by_fitted_range(runs: pd.DataFrame) -> dict[str, pd.DataFrame]:
+    far = runs.assign(beta_tilde=runs.far_beta_tilde, straightness=runs.far_straightness)
+    return {", {} to {} m".format(*NEAR): runs, ", {} to {} m".format(*FAR): far}
 
 
 def _homesick(runs: pd.DataFrame) -> pd.DataFrame:
@@ -63,16 +77,13 @@ def _small(runs: pd.DataFrame) -> pd.DataFrame:
     return _homesick(runs).query("alpha <= 0.2 and beta <= 0.4")
 
 
-def _falls_with_both(runs: pd.DataFrame, column: str) -> Finding:
-    rows = _homesick(runs).dropna(subset=column)
-    design = np.column_stack([rows.alpha, rows.beta, np.ones(len(rows))])
-    slopes = np.linalg.lstsq(design, rows[column].to_numpy())[0]
-    spread = (rows[column] - design @ slopes).std(ddof=3)
-    margins = 2 * spread * np.sqrt(np.diag(np.linalg.pinv(design.T @ design)))
-    evidence = ", ".join(
-        f"{slopes[at]:+.2f} ± {margins[at]:.2f} per unit {name}" for at, name in enumerate("αβ")
-    )
-    return Finding(bool((slopes + margins < 0)[:2].all()), evidence)
+_FALLS = "Of the pairs of runs that differ in nothing else, two in three or more go that way."
+
+
+def _falls(runs: pd.DataFrame, column: str, rising: str, same: str) -> Finding:
+    pairs = runs.merge(runs, on=same).query(f"{rising}_x < {rising}_y")
+    falls = pairs[f"{column}_y"] < pairs[f"{column}_x"]
+    return Finding(falls.mean() >= 2 / 3, f"in {falls.sum()} of {len(falls)} pairs")
 
 
 @_claim(
@@ -84,9 +95,14 @@ def _settles(runs: pd.DataFrame) -> Finding:
     return Finding(gap < 0.02, f"they differ by {gap:.3f}")
 
 
-@_claim("⟨R⟩t falls as α and β rise.", "Over α > 0, both slopes are two standard errors below zero.")
-def _once_falls(runs: pd.DataFrame) -> Finding:
-    return _falls_with_both(runs, "mean_once_share")
+@_claim("⟨R⟩t falls as α rises.", _FALLS)
+def _once_falls_with_alpha(runs: pd.DataFrame) -> Finding:
+    return _falls(runs[runs.model == "hlw"], "mean_once_share", "alpha", "beta")
+
+
+@_claim("⟨R⟩t falls as β rises.", _FALLS)
+def _once_falls_with_beta(runs: pd.DataFrame) -> Finding:
+    return _falls(runs[runs.model == "hlw"], "mean_once_share", "beta", "alpha")
 
 
 @_claim("Small α and β give ⟨R⟩t over 80%.", "Some run with 0 < α ≤ 0.2 and β ≤ 0.4 does.")
@@ -98,6 +114,7 @@ def _once_is_high(runs: pd.DataFrame) -> Finding:
 @_claim(
     "With α > 0, contact frequency has a power-law tail.",
     "A power law beats an exponential (p < 0.1) in four runs out of five.",
+    _by_beta,
 )
 def _heavy_tail(runs: pd.DataFrame) -> Finding:
     wins = _homesick(runs).beats_exponential
@@ -110,9 +127,14 @@ def _light_tail(runs: pd.DataFrame) -> Finding:
     return Finding(not wins.any(), f"a power law wins in {wins.sum()} of {len(wins)} runs")
 
 
-@_claim("k falls as α and β rise.", "Over α > 0, both slopes of k_lsq are two standard errors below zero.")
-def _k_falls(runs: pd.DataFrame) -> Finding:
-    return _falls_with_both(runs, "k_lsq")
+@_claim("For α > 0, k falls as α rises.", _FALLS)
+def _k_falls_with_alpha(runs: pd.DataFrame) -> Finding:
+    return _falls(_homesick(runs), "k_lsq", "alpha", "beta")
+
+
+@_claim("For α > 0, k falls as β rises.", _FALLS)
+def _k_falls_with_beta(runs: pd.DataFrame) -> Finding:
+    return _falls(_homesick(runs), "k_lsq", "beta", "alpha")
 
 
 @_claim("Small α and β give k below 2, as observed in people.", "Some run with 0 < α ≤ 0.2 and β ≤ 0.4 does.")
@@ -140,14 +162,19 @@ def _hrwp(runs: pd.DataFrame) -> Finding:
 
 @_claim(
     "With α > 0, the distance from home at encounters follows a power law over its lower range.",
-    "From 3 to 200 m, the log-log CCDF is straight with a median R² over 0.95.",
+    "The log-log CCDF is straight, with a median R² over 0.95.",
+    _by_fitted_range,
 )
 def _distance(runs: pd.DataFrame) -> Finding:
     straightness = _homesick(runs).straightness.median()
-    return Finding(straightness > 0.95, f"R² {straightness:.2f}")
+    return Finding(straightness > 0.95, f"R² {straightness:.3f}")
 
 
-@_claim("β̃ = cβ + d, with c near 1 for α up to 0.5.", "At every such α, the fitted c is from 0.5 to 1.5.")
+@_claim(
+    "β̃ = cβ + d, with c near 1 for α up to 0.5.",
+    "At every such α, the fitted c is from 0.5 to 1.5.",
+    _by_fitted_range,
+)
 def _proportional(runs: pd.DataFrame) -> Finding:
     by_alpha = _homesick(runs).query("alpha <= 0.5").groupby("alpha")
     slopes = np.array([np.polyfit(rows.beta, rows.beta_tilde, 1)[0] for _, rows in by_alpha])
@@ -163,7 +190,9 @@ def _near(measured: pd.Series, predicted: pd.Series) -> Finding:
 
 
 @_claim(
-    "Contact frequency falls with rank j as j^−β̃.", "Over ranks 1 to 20, most runs are within a factor 1.5."
+    "Contact frequency falls with rank j as j^−β̃.",
+    "Over ranks 1 to 20, most runs are within a factor 1.5.",
+    _by_fitted_range,
 )
 def _ranks(runs: pd.DataFrame) -> Finding:
     return _near(_homesick(runs).rank_exponent, _homesick(runs).beta_tilde)
@@ -175,7 +204,7 @@ def _inverse_trend(runs: pd.DataFrame) -> Finding:
     return Finding(correlation < -0.5, f"correlation {correlation:.2f}")
 
 
-@_claim("k is roughly 1/β̃.", "Over α > 0, most runs are within a factor 1.5.")
+@_claim("k is roughly 1/β̃.", "Over α > 0, most runs are within a factor 1.5.", _by_fitted_range)
 def _inverse(runs: pd.DataFrame) -> Finding:
     rows = _homesick(runs)
     return _near(rows.k_lsq, pd.Series(predicted_k(rows.beta_tilde.to_numpy()), rows.index))

@@ -16,8 +16,8 @@ from hlwkit.walks.models import Walk
 from hlwkit.walks.simulation import Population
 
 DISTANCES = np.geomspace(1, 2500, 69)
-LOWER_RANGE = (DISTANCES >= 3) & (DISTANCES <= 200)
-"""Where β̃ is fitted: clear of the shortest leg and of the walls."""
+NEAR, FAR = (3, 200), (30, 500)
+"""Metres over which β̃ is fitted. The paper says only "the lower range", so a farther one is tried too."""
 RANKS = np.arange(1.0, 101)
 TOP_RANKS = RANKS <= 20
 _FOLLOWED_WALKERS = 200
@@ -51,13 +51,16 @@ def run(population: Population, cuts: tuple[float, ...]) -> list[Outcome]:
         low, high = least_squares_interval(meetings.frequency, population.seed) or (np.nan, np.nan)
         far = share_at_least(distances[steps < days * DAY], DISTANCES)
         ranked = _rank_curve(so_far, meetings, population.walkers)
-        home = power_slope(DISTANCES[LOWER_RANGE], far[LOWER_RANGE])
+        ranges = ((low <= DISTANCES) & (high >= DISTANCES) for low, high in (NEAR, FAR))
+        home, farther = (power_slope(DISTANCES[rows], far[rows]) for rows in ranges)
         figures = {name: summary[name] or np.nan for name in ("once_share", "mean_once_share", "k_lsq")} | {
             "k_lsq_low": low,
             "k_lsq_high": high,
             "beats_exponential": _beats_exponential(meetings),
             "beta_tilde": home.exponent,
             "straightness": home.straightness,
+            "far_beta_tilde": farther.exponent,
+            "far_straightness": farther.straightness,
             "rank_exponent": power_slope(RANKS[TOP_RANKS], ranked[TOP_RANKS]).exponent,
         }
         curve = times, meetings.once_share_at(times * DAY)

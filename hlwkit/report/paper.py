@@ -4,7 +4,7 @@ import numpy as np
 from matplotlib import colormaps
 
 from hlwkit.paper.reproduction import TRACE_HOURS, TYPICAL_BETA, Reproduction
-from hlwkit.paper.runs import DISTANCES, LOWER_RANGE, RANKS, Outcome
+from hlwkit.paper.runs import DISTANCES, NEAR, RANKS, Outcome
 from hlwkit.report.figures import INK, MODEL_COLOURS, Panel, drawing, log_scale
 from hlwkit.walks.mean_field import predicted_k, rank_profile
 from hlwkit.walks.models import MODELS, PAPER_SIDE
@@ -92,7 +92,7 @@ def _mean_field(typical: list[Outcome], grid: list[Outcome]) -> list[Panel]:
     panels: list[Panel] = []
     caption = f"Fig. 9a. Where encounters begin, at β = {TYPICAL_BETA}. β̃ is fitted in the shaded range."
     with drawing(panels, caption, "Distance from home r, m", "Share at r or beyond") as axes:
-        axes.axvspan(*DISTANCES[LOWER_RANGE][[0, -1]], color="#f0f1f3", zorder=0)
+        axes.axvspan(*NEAR, color="#f0f1f3", zorder=0)
         for outcome in typical:
             label = f"{_label(outcome)}: β̃ = {outcome.figures['beta_tilde']:.2f}"
             axes.plot(DISTANCES, outcome.distance_ccdf, color=_shade(outcome.walk.alpha), label=label)

@@ -51,7 +51,7 @@ def main(schedules, folder, seed=0):
         (homesick if walk.model == "hlw" else others).append((walk, row))
         intervals = np.round(list(row["fit"]["intervals"].values()), 2).tolist()
         leads = [round(rival["lead_over_hlw"], 1) for rival in row["rivals"]]
-        truth = [round(value, 2) for value in walk.parameters().values() if not isinstance(value, str)]
+        truth = [round(float(value), 2) for value in walk.parameters().values() if not isinstance(value, str)]
         print(name, walk.model, truth, intervals, f"p {row['p_value']:.3f}", leads, flush=True)
 
     for name, axis in Space("hlw", 10, "redraw", {}).axes.items():

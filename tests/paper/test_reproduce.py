@@ -1,4 +1,5 @@
 from collections import Counter
+from itertools import product
 
 import numpy as np
 import pandas as pd
@@ -25,30 +26,31 @@ def test_a_run_is_reduced_as_plain_code_would():
     assert outcome.figures["k_lsq"] == pytest.approx(twins.k_lsq(list(frequency.values())))
 
 
-def ideal_runs(days):
-    """Figures made up to be just as the paper says."""
+def made_up_runs(days, as_claimed):
+    """Figures just as the paper says, or the contrary of each."""
     rows = []
-    for alpha in (0, 0.1, 0.3, 0.5):
-        for beta in (0.2, 0.6, 1):
+    for alpha, beta in product((0, 0.1, 0.3, 0.5), (0.2, 0.6, 1)):
+        if as_claimed:
             tilde, once = 0.5 + beta + alpha / 5, 0.95 - alpha / 10 - beta / 10
-            rows.append(
-                {"model": "hlw", "alpha": alpha, "beta": beta, "once_share": once, "mean_once_share": once,
-                 "k_lsq": 2.2 - tilde, "k_lsq_low": 0, "k_lsq_high": 2, "beats_exponential": alpha > 0,
-                 "beta_tilde": tilde, "straightness": 1, "rank_exponent": tilde}
-            )  # fmt: skip
-    rows += [{"model": model, "alpha": 0.2, "beats_exponential": False} for model in ("hrw", "hrwp")]
-    return pd.DataFrame(rows).assign(boundary="redraw", days=days)
+            figures = {"once_share": once, "k_lsq": 1 / tilde, "rank_exponent": tilde, "straightness": 1}
+        else:
+            tilde, once = 0.5 + beta / 9 + alpha / 5, 0.5 + alpha / 10 + beta / 10
+            figures = {"once_share": 0.1, "k_lsq": 9 * tilde, "rank_exponent": 9, "straightness": 0.5}
+        figures |= {
+            "mean_once_share": once,
+            "beta_tilde": tilde,
+            "beats_exponential": (alpha > 0) == as_claimed,
+        }
+        rows.append({"model": "hlw", "alpha": alpha, "beta": beta, "k_lsq_low": 0, "k_lsq_high": 9} | figures)
+    rows += [{"model": model, "alpha": 0.2, "beats_exponential": not as_claimed} for model in ("hrw", "hrwp")]
+    runs = pd.DataFrame(rows).assign(boundary="redraw", days=days)
+    return runs.assign(far_beta_tilde=runs.beta_tilde, far_straightness=runs.straightness)
 
 
 def test_claims_follow_the_runs():
-    ideal = ideal_runs(1)
-    contrary = ideal_runs(2).assign(
-        beta=1.2 - ideal.beta, once_share=0.1, mean_once_share=ideal.mean_once_share - 0.3, straightness=0.5,
-        k_lsq=ideal.beta_tilde * 9 - ideal.alpha * 3, beats_exponential=~ideal.beats_exponential, rank_exponent=9,
-    )  # fmt: skip
+    ideal, contrary = made_up_runs(1, as_claimed=True), made_up_runs(2, as_claimed=False)
     assert {claim.status for claim in judge_claims(ideal)} == {"holds"}
     assert {claim.status for claim in judge_claims(contrary)} == {"does not hold"}
-    mixed = judge_claims(pd.concat([ideal, contrary], ignore_index=True))
-    assert {(claim.status, *claim.settings) for claim in mixed} == {
-        ("holds only under these settings", "redraw, 1 d")
-    }
+    for claim in judge_claims(pd.concat([ideal, contrary], ignore_index=True)):
+        assert claim.status == "holds only under these settings"
+        assert all(setting.startswith("redraw, 1 d") for setting in claim.settings)
