@@ -22,6 +22,7 @@ _MODULE_OF = {
     "status": "hlwkit.log.health",
     "forget": "hlwkit.log.erasure",
     "new_key": "hlwkit.log.pseudonyms",
+    "import_files": "hlwkit.importing",
     "find_encounters": "hlwkit.encounters",
     "contact_stats": "hlwkit.stats.observers",
     "fit_tail": "hlwkit.stats.tails",

@@ -14,7 +14,15 @@ _PROBE_REQUEST, _PS_POLL = 0x40, 0xA4
 _TO_DS, _FROM_DS = 1, 2
 _NO_ADDRESS = bytes(6)
 
+SENDER_MASK = bytes([0xFF, _TO_DS | _FROM_DS, *[0] * 8, *[0xFF] * 12, 0, 0])
+"""The bits of a frame that `dot11_sighting` depends on, besides its length up to that of this mask."""
+DBM = [byte - 256 if byte > 129 else None for byte in range(256)]
+"""By the signal's byte. 0 dBm and above, and the lowest values, are how drivers say "not measured"."""
+
 _ENDS_IN_FCS, _PADDED, _BAD_FCS = 0x10, 0x20, 0x40
+CHECKSUM_FLAGS = _ENDS_IN_FCS | _BAD_FCS
+"""Without any of these, `intact` returns a frame as it is."""
+_CRC_RESIDUE = 0x2144DF1C  # The CRC-32 of any bytes followed by their own CRC-32.
 # (alignment, size) of radiotap's first fields: TSFT, flags, rate, channel, FHSS, signal in dBm.
 _FIELDS = ((8, 8), (1, 1), (1, 1), (2, 4), (2, 2), (1, 1))
 _FLAGS, _SIGNAL = 1, 5
@@ -30,6 +38,16 @@ def radiotap_sighting(packet: bytes, *, whole: bool = True) -> Sighting | None:
 
     `whole` is False if the capture cut the packet short, so that its checksum cannot be verified.
     """
+    layout = radiotap_layout(packet)
+    if layout is None:
+        return None
+    length, flags_at, signal_at = layout
+    frame = intact(packet[length:], packet[flags_at] if flags_at else 0, whole)
+    return dot11_sighting(frame, DBM[packet[signal_at]] if signal_at else None)
+
+
+def radiotap_layout(packet: bytes) -> tuple[int, int, int] | None:
+    """Return the header's length, and where its flags and its signal are (0 if absent)."""
     if len(packet) < 8 or packet[0]:
         return None
     length = packet[2] | packet[3] << 8
@@ -40,20 +58,18 @@ def radiotap_sighting(packet: bytes, *, whole: bool = True) -> Sighting | None:
     while fields_start <= length and packet[fields_start - 1] & 0x80:
         fields_start += 4
     flags_at, signal_at, fields_end = _layout(packet[4] & 0x3F, fields_start)
-    if fields_end > length:
-        return None
-    flags = packet[flags_at] if flags_at else 0
+    return (length, flags_at, signal_at) if fields_end <= length else None
+
+
+def intact(frame: bytes, flags: int, whole: bool) -> bytes:
+    """Return the frame less its checksum, or no bytes if it is damaged."""
     if flags & _BAD_FCS:
-        return None
-    frame = packet[length:]
+        return b""
     if whole and flags & _ENDS_IN_FCS:
-        frame, checksum = frame[:-4], int.from_bytes(frame[-4:], "little")
         # Not every driver flags a bad checksum. Some zero it, and padding is not part of it.
-        if checksum and not flags & _PADDED and crc32(frame) != checksum:
-            return None
-    # 0 dBm and above, and the lowest values, are how drivers say "not measured".
-    rssi = packet[signal_at] - 256 if signal_at and packet[signal_at] > 129 else None
-    return dot11_sighting(frame, rssi)
+        is_sound = crc32(frame) == _CRC_RESIDUE or flags & _PADDED or frame.endswith(bytes(4))
+        return frame[:-4] if is_sound else b""
+    return frame
 
 
 @lru_cache(maxsize=256)

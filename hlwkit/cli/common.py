@@ -17,7 +17,6 @@ from hlwkit.errors import InputError
 if TYPE_CHECKING:
     from hlwkit.encounters import Encounters
 
-Format = Literal["table", "sociopatterns", "haggle", "copenhagen", "one", "pcap", "wigle", "airodump"]
 Json = Annotated[bool, Option("--json", help="Print one JSON object.")]
 Seed = Annotated[int, Option(help="The same seed gives the same result.")]
 Jobs = Annotated[int | None, Option(help="Cores to use.", show_default="all")]
@@ -28,6 +27,28 @@ _WHICH, _READING = "Which detections count", "Reading files"
 
 def _in(panel: str, help: str, *names: str) -> Any:
     return Option(*names, help=help, rich_help_panel=panel, show_default=False)
+
+
+Format = Annotated[
+    Literal["table", "sociopatterns", "haggle", "copenhagen", "one", "pcap", "wigle", "airodump"] | None,
+    _in(_READING, "Overrule what a file's content suggests."),
+]
+AsObserver = Annotated[str | None, _in(_READING, "The one observer of files that name none.")]
+Column = Annotated[list[str] | None, _in(_READING, "Name a column, such as time=seen_at.")]
+Timezone = Annotated[str | None, _in(_READING, "The zone of times that name none; else UTC.")]
+DateOrder = Annotated[Literal["dmy", "mdy"] | None, _in(_READING, "For dates such as 01/02/2027.")]
+TimeUnit = Annotated[
+    Literal["s", "ms", "us", "ns", "days"] | None, _in(_READING, "The unit of numeric times.")
+]
+KeepAddresses = Annotated[bool, _in(_READING, "Output raw addresses.", "--keep-addresses")]
+Key = Annotated[Path | None, _in(_READING, "The key file that makes pseudonyms.")]
+
+
+def parse_columns(given: Sequence[str]) -> dict[str, str]:
+    columns = [text.partition("=") for text in given]
+    if not all(all(parts) for parts in columns):
+        raise InputError("--column takes FIELD=NAME, such as time=seen_at")
+    return {field.lower(): name for field, _, name in columns}
 
 
 @dataclass
@@ -48,16 +69,14 @@ class Input:
     since: Annotated[str | None, _in(_WHICH, "Only from this date or time on.")] = None
     until: Annotated[str | None, _in(_WHICH, "Only before this date or time.")] = None
     observer: Annotated[list[str] | None, _in(_WHICH, "Only this observer.")] = None
-    format: Annotated[Format | None, _in(_READING, "Overrule what a file's content suggests.")] = None
-    as_observer: Annotated[str | None, _in(_READING, "The one observer of files that name none.")] = None
-    column: Annotated[list[str] | None, _in(_READING, "Name a column, such as time=seen_at.")] = None
-    timezone: Annotated[str | None, _in(_READING, "The zone of times that name none; else UTC.")] = None
-    date_order: Annotated[Literal["dmy", "mdy"] | None, _in(_READING, "For dates such as 01/02/2027.")] = None
-    time_unit: Annotated[
-        Literal["s", "ms", "us", "ns", "days"] | None, _in(_READING, "The unit of numeric times.")
-    ] = None
-    keep_addresses: Annotated[bool, _in(_READING, "Output raw addresses.", "--keep-addresses")] = False
-    key: Annotated[Path | None, _in(_READING, "The key file that makes pseudonyms.")] = None
+    format: Format = None
+    as_observer: AsObserver = None
+    column: Column = None
+    timezone: Timezone = None
+    date_order: DateOrder = None
+    time_unit: TimeUnit = None
+    keep_addresses: KeepAddresses = False
+    key: Key = None
 
     @property
     def sources(self) -> list[Path]:
@@ -69,10 +88,7 @@ class Input:
         options = {
             name: value for name, value in asdict(self).items() if value is not None and name != "paths"
         }
-        columns = [text.partition("=") for text in options.pop("column", [])]
-        if not all(all(parts) for parts in columns):
-            raise InputError("--column takes FIELD=NAME, such as time=seen_at")
-        options["columns"] = {field.lower(): name for field, _, name in columns}
+        options["columns"] = parse_columns(options.pop("column", []))
         return find_encounters(self.sources, **options | overrides)
 
     def check_output(self, out: Path) -> None:

@@ -12,9 +12,10 @@ from hlwkit.formats.detections import Mask
 from hlwkit.log.addresses import ADDRESS_PATTERN, canonical
 from hlwkit.log.pseudonyms import load_key
 
+CUT_ADDRESS = "an address that is cut short"
 _CANONICAL = r"^[0-9A-F]{2}(:[0-9A-F]{2}){5}$"
 _HOLDS_ADDRESS = rf"(^|[^0-9a-zA-Z])({ADDRESS_PATTERN})($|[^0-9a-zA-Z])"
-_CUT_ADDRESS = r"^[0-9a-fA-F]{2}((:[0-9a-fA-F]{2}){0,4}:[0-9a-fA-F]?|(:[0-9a-fA-F]{2}){1,4})$"
+_STUMP = r"^[0-9a-fA-F]{2}((:[0-9a-fA-F]{2}){0,4}:[0-9a-fA-F]?|(:[0-9a-fA-F]{2}){1,4})$"
 
 
 def _matching(names: pa.Array, pattern: str) -> Mask:
@@ -44,7 +45,7 @@ def holds_address(names: pa.Array) -> Mask:
 
 def is_cut_address(names: pa.Array) -> Mask:
     """The stumps that a file cut off mid-row leaves among whole addresses; each would be a stranger."""
-    cut = _matching(names, _CUT_ADDRESS)
+    cut = _matching(names, _STUMP)
     return cut & (cut.any() and cut.sum() < _matching(names, _CANONICAL).sum())
 
 

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, NamedTuple, TypeAlias, cast
 
 from hlwkit.errors import InputError
 from hlwkit.formats.airodump import is_airodump, read_airodump
+from hlwkit.formats.capture import read_capture
 from hlwkit.formats.columnar import PARQUET, open_dataframe, open_parquet
 from hlwkit.formats.containers import File, blaming, close_archives
 from hlwkit.formats.copenhagen import is_copenhagen, read_copenhagen
@@ -16,6 +17,7 @@ from hlwkit.formats.headerless import find_layout, open_headerless
 from hlwkit.formats.log import enter_manifest, read_log
 from hlwkit.formats.one import read_one
 from hlwkit.formats.options import Format, ReadOptions
+from hlwkit.formats.pcap import is_capture
 from hlwkit.formats.sociopatterns import is_sociopatterns, read_sociopatterns
 from hlwkit.formats.sources import find_sources, name_observers
 from hlwkit.formats.table import Table, read_table
@@ -100,8 +102,14 @@ def no_usable_rows(source: Source, account: Account) -> InputError:
 
 def _read_file(file: File, observer: str, options: ReadOptions, account: Account) -> Chunks:
     head = file.head()
+    if options.format == "pcap" or (not options.format and is_capture(head)):
+        return read_capture(file, head, observer, options, account)
     if head.startswith(PARQUET):
         table, manifest = open_parquet(file, options)
+        if manifest and manifest.imports:
+            raise InputError(
+                "it is part of a log with imported files, and needs the rest: give the log's folder"
+            )
         if manifest:
             enter_manifest(manifest, account)
         return _read_table(table, observer, options, account)

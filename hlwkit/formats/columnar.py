@@ -72,7 +72,7 @@ def open_dataframe(frame: "pd.DataFrame", options: ReadOptions) -> Table:
 
 
 def _columns(header: list[str], options: ReadOptions) -> Columns:
-    columns = find_columns(header, options.columns)
+    columns = find_columns(header, options.columns, options.vocabulary)
     if not columns.complete:
-        raise missing_columns(header, options.columns)
+        raise missing_columns(header, options.columns, options.vocabulary)
     return columns

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping, Sequence
+from typing import NamedTuple
 
 from hlwkit.errors import InputError
 
@@ -27,6 +28,16 @@ _UNDIRECTED_PAIRS = [("i", "j"), ("node1", "node2")] + [
 _ADDRESS_NAMES = _USUAL_NAMES["device"].split()[:9]
 
 
+class Vocabulary(NamedTuple):
+    """The fields of one kind of table."""
+
+    usual_names: Mapping[str, str]
+    required: tuple[str, ...]
+
+
+DETECTIONS = Vocabulary(_USUAL_NAMES, ("time", "device"))
+
+
 def simplified(name: str) -> str:
     return re.sub(r"\(.*\)|\[.*\]|[\W_]", "", name.casefold())
 
@@ -35,18 +46,23 @@ class Columns(dict[str, int]):
     """The position of each field that a table has."""
 
     undirected = False
+    required = DETECTIONS.required
 
     @property
     def complete(self) -> bool:
-        return "time" in self and "device" in self
+        return all(field in self for field in self.required)
 
 
-def find_columns(header: Sequence[str], chosen: Mapping[str, str]) -> Columns:
+def find_columns(
+    header: Sequence[str], chosen: Mapping[str, str], vocabulary: Vocabulary = DETECTIONS
+) -> Columns:
     """Match a header against the user's `chosen` names, then the usual ones."""
-    if unknown := chosen.keys() - _USUAL_NAMES.keys():
-        raise InputError(f"--column takes {', '.join(_USUAL_NAMES)}, not {', '.join(sorted(unknown))}")
+    usual_names = vocabulary.usual_names
+    if unknown := chosen.keys() - usual_names.keys():
+        raise InputError(f"--column takes {', '.join(usual_names)}, not {', '.join(sorted(unknown))}")
     names = [simplified(name) for name in header]
     found = Columns()
+    found.required = vocabulary.required
     for field, name in chosen.items():
         if simplified(name) not in names:
             return Columns()
@@ -58,11 +74,11 @@ def find_columns(header: Sequence[str], chosen: Mapping[str, str]) -> Columns:
         if field not in found and position is not None:
             found[field] = position
 
-    for first, second in _UNDIRECTED_PAIRS:
+    for first, second in _UNDIRECTED_PAIRS if "device" in usual_names else ():
         if first in names and second in names and not found.keys() & {"observer", "device"}:
             found.update(observer=names.index(first), device=names.index(second))
             found.undirected = True
-    for field, usual in _USUAL_NAMES.items():
+    for field, usual in usual_names.items():
         claim(field, usual.split())
     if "time" not in found and "date" in found:
         found["time"] = found.pop("date")
@@ -81,10 +97,14 @@ def _refuse_doubtful_device(header: Sequence[str], names: list[str], device: int
         )
 
 
-def missing_columns(header: Sequence[str], chosen: Mapping[str, str]) -> InputError:
+def missing_columns(
+    header: Sequence[str], chosen: Mapping[str, str], vocabulary: Vocabulary = DETECTIONS
+) -> InputError:
     names = {simplified(name) for name in header}
     if absent := [name for name in chosen.values() if simplified(name) not in names]:
         return InputError(f"it has no column named {', '.join(absent)}")
-    lacking = [field for field in ("time", "device") if field not in find_columns(header, chosen)]
+    lacking = [
+        field for field in vocabulary.required if field not in find_columns(header, chosen, vocabulary)
+    ]
     options = " ".join(f"--column {field}=NAME" for field in lacking)
     return InputError(f"it has no header with a {' and a '.join(lacking)} column: add one, or give {options}")

@@ -44,15 +44,18 @@ def open_delimited(file: File, lines: list[bytes], options: ReadOptions) -> Tabl
         for number, line in enumerate(text[:_HEADER_WITHIN])
     ]
     for number, delimiter, header in candidates:
-        columns = find_columns(header, options.columns)
+        columns = find_columns(header, options.columns, options.vocabulary)
         if columns.complete:
             body = [split_line(line, delimiter) for line in text[number + 1 :] if line.strip()]
             # Some writers end every row but the header with a delimiter.
             trailing = bool(body) and mode(len(row) > len(header) and not row[-1] for row in body)
             rows = _Rows(file, sum(map(len, lines[: number + 1])), delimiter, len(header) + trailing)
             return Table(columns, rows.chunks, header)
-    likeliest = max((header for *_, header in candidates), key=lambda header: len(find_columns(header, {})))
-    raise missing_columns(likeliest, options.columns)
+    likeliest = max(
+        (header for *_, header in candidates),
+        key=lambda header: len(find_columns(header, {}, options.vocabulary)),
+    )
+    raise missing_columns(likeliest, options.columns, options.vocabulary)
 
 
 def split_line(line: str, delimiter: str) -> list[str]:

@@ -1,6 +1,8 @@
 """hlwkit's own log folders."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from itertools import chain, islice
 from pathlib import Path
 
 import numpy as np
@@ -20,31 +22,55 @@ from hlwkit.formats.detections import (
     pick,
 )
 from hlwkit.formats.options import ReadOptions
+from hlwkit.log.layout import Part, list_log
 from hlwkit.log.manifest import Manifest, read_manifest
 from hlwkit.log.reader import read_rows
 
 
 def read_log(folder: Path, options: ReadOptions, account: Account) -> Iterator[Batch | Scans]:
-    enter_manifest(read_manifest(folder), account)
-    for detections, coverage in read_rows(folder):
+    # An import writes its record before its rows, so the files are listed first and the manifest read after.
+    written = max((piece.last for piece in list_log(folder).live if isinstance(piece, Part)), default=-1)
+    chunks = read_rows(folder)
+    first = list(islice(chunks, 1))
+    manifest = read_manifest(folder)
+    enter_manifest(manifest, account)
+    for record in manifest.imports:
+        if record.window <= written:
+            account.left_out.update(record.left_out)
+            for note in record.notes:
+                account.note(note)
+    imported_windows: dict[tuple[bool, bool], list[int]] = {}
+    for record in manifest.imports:
+        imported_windows.setdefault((record.undirected, record.covered), []).append(record.window)
+    for detections, coverage in chain(first, chunks):
         if len(detections):
-            yield Batch(
-                Labels.of(detections["observer"]),
-                Labels.of(detections["device"]),
-                _micros(detections["start"]),
-                _micros(detections["end"]),
-                _codes(detections["radio"], RADIOS),
-                _codes(detections["kind"], KINDS),
-                _codes(detections["role"], ROLES),
-                detections["rssi"].cast(pa.float32()).to_numpy() if options.with_rssi else None,
-                covered=True,
-            )
+            batch = _batch(detections, options)
+            scanned = np.ones(len(batch), bool)
+            for (undirected, covered), windows in imported_windows.items():
+                rows = np.isin(detections["window"].to_numpy(), windows)
+                scanned &= ~rows
+                yield replace(batch.pick(rows), undirected=undirected, covered=covered)
+            yield batch if scanned.all() else batch.pick(scanned)
         if len(coverage):
             start, end = _micros(coverage["start"]), _micros(coverage["end"])
             # A window counts as a scan if the radio could hear for at least half of it.
             heard = coverage["listened"].to_numpy() >= np.maximum(end - start, 1) / 2e6
             radio = pick(_codes(coverage["radio"], RADIOS), heard)
             yield Scans(Labels.of(coverage["observer"]).pick(heard), radio, start[heard], end[heard])
+
+
+def _batch(detections: pa.Table, options: ReadOptions) -> Batch:
+    return Batch(
+        Labels.of(detections["observer"]),
+        Labels.of(detections["device"]),
+        _micros(detections["start"]),
+        _micros(detections["end"]),
+        _codes(detections["radio"], RADIOS),
+        _codes(detections["kind"], KINDS),
+        _codes(detections["role"], ROLES),
+        detections["rssi"].cast(pa.float32()).to_numpy() if options.with_rssi else None,
+        covered=True,
+    )
 
 
 def enter_manifest(manifest: Manifest, account: Account) -> None:

@@ -6,6 +6,7 @@ from typing import Literal, get_args
 from zoneinfo import ZoneInfo
 
 from hlwkit.errors import InputError
+from hlwkit.formats.columns import DETECTIONS, Vocabulary
 
 Format = Literal["table", "sociopatterns", "haggle", "copenhagen", "one", "pcap", "wigle", "airodump"]
 DateOrder = Literal["dmy", "mdy"]
@@ -26,6 +27,7 @@ class ReadOptions:
     time_unit: TimeUnit | None = None
     """The unit of numeric times; `days` are a spreadsheet's."""
     with_rssi: bool = False
+    vocabulary: Vocabulary = DETECTIONS
 
     def __post_init__(self) -> None:
         if self.format not in (None, *get_args(Format)):

@@ -45,14 +45,14 @@ def read_table(table: Table, observer: str, options: ReadOptions, account: Accou
     """Yield a table's usable rows; `observer` stands in if it has no such column."""
     wanted = {field: at for field, at in table.columns.items() if field != "rssi" or options.with_rssi}
     times = TimeReader(
-        options, account, lambda: map(_time_column, table.chunks(wanted, Account())), dated=table.dated
+        options, account, lambda: map(time_column, table.chunks(wanted, Account())), dated=table.dated
     )
     rows = unreadable = usable = 0
     example = ""
     for chunk in table.chunks(wanted, account):
         if not len(chunk):
             continue
-        written = _time_column(chunk)
+        written = time_column(chunk)
         start = times.read(written)
         end = times.read(_whole(chunk["end"])) if "end" in wanted else start
         device = Labels.of(chunk["device"])
@@ -94,7 +94,7 @@ def _whole(column: pa.ChunkedArray) -> pa.Array:
     return column.chunk(0) if column.num_chunks == 1 else column.combine_chunks()
 
 
-def _time_column(chunk: pa.Table) -> pa.Array:
+def time_column(chunk: pa.Table) -> pa.Array:
     time = _whole(chunk["time"])
     if "date" in chunk.column_names:
         head = time[:100].cast(pa.string())

@@ -13,6 +13,29 @@ MANIFEST = "_log.json"
 
 
 @dataclass(frozen=True)
+class Imported:
+    """A file that `hlwkit import` added, and what its rows cannot say for themselves."""
+
+    window: int
+    """All its rows have this number, and no others do."""
+    name: str
+    digest: str
+    """Of its unpacked content."""
+    observer: str | None
+    """The observer that it was given, if it names none."""
+    folder: str | None
+    """A digest of where it lay, if its observer came from its name."""
+    rows: int
+    time_sum: int
+    """Tells two readings of the same content apart, such as under two time zones."""
+    undirected: bool
+    covered: bool
+    """Whether it has coverage rows."""
+    left_out: dict[str, int]
+    notes: list[str]
+
+
+@dataclass(frozen=True)
 class Manifest:
     observers: dict[str, Mount]
     key_id: str | None
@@ -21,6 +44,7 @@ class Manifest:
     """The parameters of the simulation that wrote the log; None for observed data."""
     scanner: str | None = None
     """The observer that `hlwkit scan` last recorded as, and records as again unless told otherwise."""
+    imports: tuple[Imported, ...] = ()
 
     def to_json(self) -> str:
         return json.dumps({"format_version": FORMAT_VERSION, **asdict(self)}, indent=2)
@@ -32,7 +56,8 @@ class Manifest:
             if fields["format_version"] > FORMAT_VERSION:
                 raise LogError(f"{origin} is in log format {fields['format_version']}: upgrade hlwkit")
             observers = {name: Mount(mount) for name, mount in fields["observers"].items()}
-            return cls(observers, fields["key_id"], fields["synthetic"], fields.get("scanner"))
+            imports = tuple(Imported(**record) for record in fields.get("imports", ()))
+            return cls(observers, fields["key_id"], fields["synthetic"], fields.get("scanner"), imports)
         except (ValueError, KeyError, TypeError, AttributeError) as error:
             raise LogError(f"{origin} is damaged: {error!r}") from error
 

@@ -23,8 +23,11 @@ class LogWriter:
         with ExitStack() as stack:
             stack.enter_context(append_lock(folder))
             with rewrite_lock(folder):
-                write_manifest(folder, _continued(folder, manifest) if is_log(folder) else manifest)
+                manifest = _continued(folder, manifest) if is_log(folder) else manifest
                 self.next_window = _first_unused_window(folder)
+                # An import that was killed leaves its record, for a window that it never wrote.
+                imports = tuple(record for record in manifest.imports if record.window < self.next_window)
+                write_manifest(folder, replace(manifest, imports=imports))
             self._held = stack.pop_all()
         self._journal = Journal(folder, self.next_window)
 

@@ -1,0 +1,101 @@
+"""802.11 captures. `hlwkit.frames` judges each distinct header once, and its answer holds for all alike."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from hlwkit import frames
+from hlwkit.errors import InputError
+from hlwkit.formats.containers import File
+from hlwkit.formats.detections import KINDS, RADIOS, ROLES, Account, Batch, Integers, Labels
+from hlwkit.formats.options import ReadOptions
+from hlwkit.formats.pcap import Packets, gather, read_packets
+from hlwkit.formats.times import IMPOSSIBLE, TimeReader
+from hlwkit.log.parquet import TIME
+
+_PLAIN, _RADIOTAP = 105, 127
+_DBM = np.array(frames.DBM, np.float32)
+_CODES = [{member: code for code, member in enumerate(members)} for members in (RADIOS, KINDS, ROLES)]
+
+
+def read_capture(
+    file: File, head: bytes, observer: str, options: ReadOptions, account: Account
+) -> Iterator[Batch]:
+    times = TimeReader(options, account, dated=options.time_unit is None)
+    link_types: set[int] = set()
+    for packets in read_packets(file, head, account):
+        is_wifi = (packets.link_type == _PLAIN) | (packets.link_type == _RADIOTAP)
+        link_types.update(np.flatnonzero(np.bincount(packets.link_type)).tolist())
+        account.count("a link type other than 802.11", (~is_wifi).sum())
+        if is_wifi.any():
+            packets = Packets(packets.data, *(column[is_wifi] for column in packets[1:]))
+            batch = _detections(packets, observer, times.read(pa.array(packets.time, TIME)))
+            batch = account.keep(batch, batch.radio != 0, "a damaged frame, or one that names no sure sender")
+            yield account.keep(batch, batch.start != IMPOSSIBLE, "an impossible date, such as 1970")
+    if link_types and not link_types & {_PLAIN, _RADIOTAP}:
+        raise InputError(
+            f"its packets have link type {min(link_types)}, not radiotap or 802.11: capture in monitor mode"
+        )
+
+
+def _detections(packets: Packets, observer: str, time: Integers) -> Batch:
+    """One row per packet; the radio is `unknown` where there is no sighting."""
+    data, content = packets.data, np.frombuffer(packets.data, np.uint8)
+    start, size = packets.offset.copy(), packets.size.copy()
+    flags, signal = np.zeros((2, len(start)), np.uint8)
+    rows = np.flatnonzero((packets.link_type == _RADIOTAP) & (size >= 8))
+    length, flags_at, signal_at = _layouts(data, start[rows], size[rows])
+    for field, at in ((flags, flags_at), (signal, signal_at)):
+        field[rows] = np.where(at, content[start[rows] + at], 0)
+    start[rows] += length
+    size[rows] -= length
+
+    rows = np.flatnonzero(flags & frames.CHECKSUM_FLAGS)
+    columns = (start, start + size, flags, packets.size >= packets.original_size)
+    size[rows] = [
+        len(frames.intact(data[first:last], flag, whole))
+        for first, last, flag, whole in zip(*(column[rows].tolist() for column in columns), strict=True)
+    ]
+
+    longest = len(frames.SENDER_MASK)
+    headers = gather(data, start, longest) & np.frombuffer(frames.SENDER_MASK, np.uint8)
+    codes, distinct = _distinct(np.column_stack([headers, size.clip(0, longest).astype(np.uint8)]))
+    sightings = [frames.dot11_sighting(header[: header[-1]]) for header in distinct]
+    radios, kinds, roles = _CODES
+    traits = [(radios[s.radio], kinds[s.kind], roles[s.role]) if s else (0, 0, 0) for s in sightings]
+    addresses = pa.array([sighting.address if sighting else "" for sighting in sightings])
+    radio, kind, role = np.array(traits).T[:, codes]
+    return Batch(
+        Labels.constant(observer), Labels(codes, addresses), time, time, radio, kind, role, _DBM[signal]
+    )
+
+
+def _layouts(data: bytes, start: Integers, size: Integers) -> Integers:
+    """Each radiotap header's length, and where its flags and signal are. A bad one fills its packet."""
+    # A header's layout follows from its first 8 bytes and its number of presence words.
+    content, words_end = np.frombuffer(data, np.uint8), np.full(len(start), 8)
+    rows = np.arange(len(start))
+    while len(rows):
+        rows = rows[content[start[rows] + words_end[rows] - 1] >= 0x80]
+        words_end[rows] += 4
+        rows = rows[words_end[rows] <= size[rows]]
+    fixed = gather(data, start, 8)
+    is_cut = fixed.view("<u2")[:, 1] > size
+    codes, distinct = _distinct(np.column_stack([fixed.view(np.int64), np.where(is_cut, 0, words_end)]))
+    example = np.zeros(len(distinct), np.int64)
+    example[codes] = np.arange(len(codes))
+    examples = (data[at : at + count] for at, count in zip(start[example], size[example], strict=True))
+    layouts = [frames.radiotap_layout(packet) or (0, 0, 0) for packet in examples]
+    length, flags_at, signal_at = np.array(layouts, np.int64).reshape(-1, 3)[codes].T
+    return np.array([np.where(length, length, size), flags_at, signal_at])
+
+
+def _distinct(rows: NDArray[np.uint8 | np.int64]) -> tuple[Integers, list[bytes]]:
+    kind = pa.binary(rows.shape[1] * rows.itemsize)
+    encoded = pc.dictionary_encode(
+        pa.Array.from_buffers(kind, len(rows), [None, pa.py_buffer(rows.tobytes())])
+    )
+    return encoded.indices.to_numpy(), encoded.dictionary.to_pylist()
