@@ -32,6 +32,12 @@ _MODULE_OF = {
     "sweep": "hlwkit.walks.sweeps",
     "reproduce": "hlwkit.paper.reproduction",
     "cluster": "hlwkit.clusters",
+    "find_contacts": "hlwkit.routing.contacts",
+    "route": "hlwkit.routing.results",
+    "Protocol": "hlwkit.routing.protocols",
+    "Prophet": "hlwkit.routing.protocols",
+    "SprayAndWait": "hlwkit.routing.protocols",
+    "export": "hlwkit.traces.exporting",
     "simulate": "hlwkit.walks.simulation",
 }
 __all__ = ["__version__", *_MODULE_OF]

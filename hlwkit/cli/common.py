@@ -102,9 +102,9 @@ class Input:
                 raise InputError(f"cannot write {out}: it is among the data being read")
 
 
-def reads_detections(command: Callable[..., None]) -> Callable[..., None]:
+def reads_detections(command: Callable[..., None], without: Sequence[str] = ()) -> Callable[..., None]:
     """Give a command the options of `Input`, which it takes as its first argument."""
-    shared = inspect.signature(Input).parameters
+    shared = {name: each for name, each in inspect.signature(Input).parameters.items() if name not in without}
 
     @wraps(command)
     def with_input(**given: Any) -> None:

@@ -15,8 +15,9 @@ from hlwkit.errors import InputError
 from hlwkit.files import check_writable, replacing
 from hlwkit.formats import PathLike
 from hlwkit.paper.reproduction import Reproduction
-from hlwkit.report import model_wording, paper, wording
+from hlwkit.report import model_wording, paper, routing, routing_wording, wording
 from hlwkit.report.figures import COLOURS, Panel, draw_by_theta, draw_curves
+from hlwkit.routing.results import Routing
 from hlwkit.stats.observers import ContactStats
 
 _CAPTIONS = {
@@ -105,6 +106,12 @@ def _model_page(result: ModelComparison) -> str:
 @page_of.register
 def _paper_page(result: Reproduction) -> str:
     return render("paper.html", summary=result.summary, sections=paper.sections_of(result))
+
+
+@page_of.register
+def _routing_page(result: Routing) -> str:
+    panels = routing.panels_of(result)
+    return render("routing.html", routing_wording=routing_wording, summary=result.summary, panels=panels)
 
 
 @page_of.register

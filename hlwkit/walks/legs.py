@@ -180,6 +180,26 @@ def positions_at(walkers: Walkers, rules: Rules, lengths: Floats, steps: Integer
 
 
 @kernel
+def legs_before(walkers: Walkers, rules: Rules, lengths: Floats, stop: int) -> Floats:
+    """Advance to step `stop`, and return each leg begun on the way, cut short there if need be.
+
+    The columns are the walker, the times of leaving and arriving, and x and y at both.
+    """
+    legs = []
+    for i in range(len(walkers)):
+        walker = walkers[i]
+        while walker.until < stop:
+            _next_leg(walker, rules, lengths)
+            steps, pace = min(walker.steps, stop - walker.left), 1 / walker.steps
+            x, y = (
+                _position(steps, pace, walker.x, walker.to_x),
+                _position(steps, pace, walker.y, walker.to_y),
+            )
+            legs.append((float(i), float(walker.left), walker.left + steps, walker.x, walker.y, x, y))
+    return np.array(legs)
+
+
+@kernel
 def trace_block(
     walkers: Walkers, rules: Rules, lengths: Floats, first: int, block: int, paths: Floats, boxes: Floats
 ) -> None:

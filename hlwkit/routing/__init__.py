@@ -1,0 +1,1 @@
+"""Routing messages over contacts, event by event."""

@@ -1,0 +1,151 @@
+"""Where protocols differ: what a carrier offers, what it evicts, and what it does once a copy is sent."""
+
+import numpy as np
+
+from hlwkit.kernels import inlined, kernel
+from hlwkit.routing import maxprop, prophet
+from hlwkit.routing.buffers import copies_of, let_go, place_of, purge
+from hlwkit.routing.network import (
+    DIRECT,
+    IN_PYTHON,
+    MAXPROP,
+    MEET,
+    NOBODY,
+    OFFER,
+    PROPHET,
+    SENT,
+    SPRAY,
+    UNLIMITED,
+    Network,
+    Record,
+    has_bit,
+    set_bit,
+)
+
+
+@inlined
+def meet(net: Network, link: int) -> None:
+    protocol = net.run[0].protocol
+    if protocol == PROPHET:
+        prophet.meet(net, link)
+    elif protocol == MAXPROP:
+        maxprop.meet(net, link)
+    elif protocol == IN_PYTHON:
+        net.ask(MEET, net.contacts[link].a, net.contacts[link].b, 0)
+
+
+@inlined
+def _has_nothing_new(net: Network, carrier: int, peer: int) -> bool:
+    """A shortcut for full buffers: 64 messages at a glance."""
+    run, refused = net.run[0], net.refused
+    first, last = run.expired_before >> 6, (run.next_message + 63) >> 6
+    if last - first > net.nodes[carrier].count:
+        return False
+    news = np.uint64(0)
+    for word in range(first, last):
+        news |= refused[carrier, word] & ~refused[peer, word]
+    return not news
+
+
+@kernel
+def gather(net: Network, carrier: int, peer: int, deliveries: bool) -> int:
+    """Put in `net.offers` the copies to deliver to the peer, or else to relay through it, and count them."""
+    run = net.run[0]
+    protocol = run.protocol
+    if not net.nodes[carrier].count or (protocol == DIRECT and not deliveries):
+        return 0
+    if _has_nothing_new(net, carrier, peer):
+        return 0
+    copies, refused, offers, count = copies_of(net, carrier), net.refused, net.offers, 0
+    for at in range(len(copies)):
+        copy = copies[at]
+        if (copy.destination == peer) == deliveries and not has_bit(refused, peer, copy.message):
+            offer = offers[count]
+            offer.copy, offer.rank, offer.tie = copy, 0.0, 0
+            count += deliveries or protocol != SPRAY or copy.tokens > 1
+    if deliveries or not count:
+        return count
+    if protocol == PROPHET:
+        return _by_predictability(net, carrier, peer, count)
+    if protocol == MAXPROP and min(run.buffer, run.bandwidth) < UNLIMITED:
+        return _by_cost(net, carrier, peer, count)
+    return int(net.ask(OFFER, carrier, peer, count)) if protocol == IN_PYTHON else count
+
+
+@kernel
+def _by_predictability(net: Network, carrier: int, peer: int, count: int) -> int:
+    offers, table, kept = net.offers, net.table, 0
+    ours, theirs = prophet.fading(net, carrier), prophet.fading(net, peer)
+    for at in range(count):
+        destination = offers[at].copy.destination
+        predictability = table[peer, destination] * theirs
+        if predictability > table[carrier, destination] * ours:
+            offers[kept].copy, offers[kept].rank = offers[at].copy, -predictability
+            kept += 1
+    return kept
+
+
+@kernel
+def _by_cost(net: Network, carrier: int, peer: int, count: int) -> int:
+    offers, kept = net.offers, 0
+    for at in range(count):
+        if not maxprop.has_been_to(net, offers[at].copy, carrier, peer):
+            offers[kept].copy = offers[at].copy
+            kept += 1
+    if kept > 1 or net.nodes[carrier].degree > 1 or net.nodes[peer].degree > 1:
+        threshold = maxprop.hop_threshold(net, carrier)
+        for offer in offers[:kept]:
+            offer.rank, offer.tie = maxprop.rank(net, carrier, peer, offer.copy, threshold), offer.copy.hops
+    return kept
+
+
+@inlined
+def goes_before(rank: float, tie: int, other_rank: float, other_tie: int) -> bool:
+    return rank < other_rank or (rank == other_rank and tie < other_tie)
+
+
+@kernel
+def reserve(net: Network, holder: int, size: int) -> bool:
+    """Evict until `size` bytes fit, and claim them. If they never would, nothing is evicted."""
+    node, run = net.nodes[holder], net.run[0]
+    if node.used + size > run.buffer:
+        pinned = node.used
+        for copy in copies_of(net, holder):
+            pinned -= net.messages[copy.message].size * (copy.message != node.sending)
+        if pinned + size > run.buffer:
+            return False
+    while node.used + size > run.buffer:
+        copies = copies_of(net, holder)
+        victim = int(copies[0].message == node.sending)
+        if run.protocol == MAXPROP:
+            threshold, worst, worst_hops = maxprop.hop_threshold(net, holder), -np.inf, 0
+            for at in range(len(copies)):
+                rank, hops = maxprop.rank(net, holder, holder, copies[at], threshold), copies[at].hops
+                if copies[at].message != node.sending and not goes_before(rank, hops, worst, worst_hops):
+                    victim, worst, worst_hops = at, rank, hops
+        net.messages[copies[victim].message].dropped += 1
+        let_go(net, holder, victim)
+    node.used += size
+    node.peak = max(node.peak, node.used)
+    return True
+
+
+@kernel
+def after_sending(net: Network, copy: Record, carrier: int, peer: int) -> None:
+    """Update the carrier, and turn `copy` into what the peer gets."""
+    protocol = net.run[0].protocol
+    if protocol == SPRAY:
+        copy.tokens //= 2
+        copies_of(net, carrier)[place_of(net, carrier, copy.message)].tokens -= copy.tokens
+    elif protocol == MAXPROP and copy.destination == peer:
+        set_bit(net.acknowledged, carrier, copy.message, True)
+        set_bit(net.acknowledged, peer, copy.message, True)
+        purge(net, carrier)
+    elif protocol == MAXPROP:
+        copy.trail = maxprop.extend_trail(net, copy, carrier, peer)
+    elif protocol == IN_PYTHON and not net.ask(SENT, carrier, peer, copy.message):
+        place = place_of(net, carrier, copy.message)
+        if place != NOBODY:
+            net.run[0].removed += 1
+            let_go(net, carrier, place)
+    copy.hops += 1

@@ -1,0 +1,136 @@
+"""The messages of a run: drawn from a seed, or read from the ONE's event format."""
+
+import re
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+import pyarrow as pa
+
+from hlwkit.durations import MICROS, Duration, spell, to_seconds
+from hlwkit.errors import InputError
+from hlwkit.routing.contacts import RELATIVE_BELOW, Contacts, number_in
+from hlwkit.routing.network import MESSAGE, Records
+from hlwkit.routing.sizes import Size, to_bytes
+
+MOST_MESSAGES = 1_000_000
+_EVENT = "TIME C ID FROM TO BYTES, such as 50.7 C M0 37 10 100000"
+_TIME = re.compile(r"(\d+\.?\d*|\.\d+)(e[-+]?\d+)?", re.IGNORECASE)
+
+
+class Traffic(NamedTuple):
+    messages: Records
+    """In order of creation."""
+    ids: list[str]
+    names: list[str]
+    """The contacts' nodes, then any that only the messages name."""
+    parameters: dict[str, Any]
+    notes: list[str]
+
+
+def draw_messages(
+    contacts: Contacts,
+    count: int,
+    size: Size,
+    warm_up: Duration | None,
+    cool_down: Duration | None,
+    seed: int,
+) -> Traffic:
+    """Uniform in time and among pairs of observers, or among all pairs if there is only one observer."""
+    if not 1 <= count <= MOST_MESSAGES:
+        raise InputError(f"the number of messages must be from 1 to {MOST_MESSAGES:,}, not {count}")
+    start, end = contacts.span
+    first = start + (0 if warm_up is None else round(to_seconds(warm_up, "warm_up") * MICROS))
+    last = (
+        (first + end) // 2 if cool_down is None else end - round(to_seconds(cool_down, "cool_down") * MICROS)
+    )
+    if first > last:
+        raise InputError(
+            f"the contacts span {spell((end - start) / MICROS)}, which leaves no time for messages"
+        )
+    nodes = contacts.observers if len(contacts.observers) > 1 else np.arange(len(contacts.names))
+    random, messages = np.random.default_rng((seed, 0)), np.zeros(count, MESSAGE)
+    source = random.integers(len(nodes), size=count)
+    messages["source"] = nodes[source]
+    messages["destination"] = nodes[(source + random.integers(1, len(nodes), count)) % len(nodes)]
+    messages["created"] = np.sort(random.integers(first, last + 1, count))
+    messages["size"] = size = to_bytes(size, "the message size")
+    parameters = {
+        "count": count,
+        "size": size,
+        "among": len(nodes),
+        "from": first / MICROS,
+        "to": last / MICROS,
+    }
+    return Traffic(messages, [f"M{number}" for number in range(count)], contacts.names, parameters, [])
+
+
+def read_messages(path: Path, contacts: Contacts) -> Traffic:
+    try:
+        with pa.input_stream(path) as stream:
+            lines = stream.read().decode("utf-8-sig").splitlines()
+    except UnicodeDecodeError:
+        raise InputError(f"{path}: it is not UTF-8 text: save it as UTF-8") from None
+    except OSError:
+        raise InputError(f"{path}: {'it cannot be read' if path.exists() else 'no such file'}") from None
+    events: dict[str, tuple[int, int, str, str]] = {}
+    notes = []
+    for number, line in enumerate(lines, 1):
+        words = line.split()
+        if not words or words[0].startswith("#") or (len(words) > 1 and words[1].upper() == "CONN"):
+            continue
+        try:
+            if len(words) not in (6, 7) or words[1].upper() != "C" or not _TIME.fullmatch(words[0]):
+                raise InputError(f"a message is {_EVENT}")
+            if words[2] in events:
+                raise InputError("an earlier message has the same id")
+            if len(events) == MOST_MESSAGES:
+                raise InputError(f"there are over {MOST_MESSAGES:,} messages")
+            created = round(min(float(words[0]), 1e11) * MICROS)
+            created -= contacts.origin if created >= RELATIVE_BELOW else 0
+            events[words[2]] = created, to_bytes(words[5], "the size"), words[3], words[4]
+        except InputError as error:
+            raise InputError(f"{path}, line {number}: {error}") from None
+        if words[6:] not in ([], ["0"]):
+            notes = ["Some messages ask for a response. None is sent."]
+    if not events:
+        raise InputError(f"{path}: it holds no message, which is {_EVENT}")
+
+    ids = sorted(events, key=lambda name: events[name][0])
+    created, sizes, sources, destinations = zip(*map(events.get, ids), strict=True)
+    messages = np.zeros(len(ids), MESSAGE)
+    messages["created"], messages["size"] = created, sizes
+    nodes, names = _nodes_named([*sources, *destinations], contacts, path)
+    messages["source"], messages["destination"] = np.reshape(nodes, (2, -1))
+    if (to_itself := messages["source"] == messages["destination"]).any():
+        raise InputError(f"{path}: message {ids[to_itself.argmax()]} goes from a node to itself")
+    late = int(np.sum(messages["created"] > contacts.span[1]))
+    if late == len(ids):
+        raise InputError(f"{path}: every message comes after the last contact; times are in seconds")
+    if late:
+        notes.append(f"{late:,} of the messages are created after the last contact.")
+    if absent := len(names) - len(contacts.names):
+        notes.append(f"{absent:,} of the hosts in the messages have no contacts.")
+    return Traffic(messages, ids, names, {"file": path.name}, notes)
+
+
+def _nodes_named(typed: list[str], contacts: Contacts, path: Path) -> tuple[list[int], list[str]]:
+    """Hosts go by name, or as in the ONE by number alone. There, a host need not have any contact."""
+    names = list(contacts.names)
+    by_name = {name: node for node, name in enumerate(names)}
+    by_number = {number: node for node, number in enumerate(contacts.numbers or ())}
+    hosts = list(dict.fromkeys(typed))
+    node_of = {}
+    for host, name in zip(hosts, contacts.as_shown(hosts), strict=True):
+        number = number_in(name)
+        if name in by_name:
+            node_of[host] = by_name[name]
+        elif number is None or not by_number:
+            raise InputError(f"{path}: the contacts have no node {name}; they have such as {names[0]}")
+        else:
+            node_of[host] = by_number.setdefault(number, len(names))
+            if node_of[host] == len(names):
+                names.append(name)
+    if 2 * (len(names) - len(contacts.names)) > len(hosts):
+        raise InputError(f"{path}: most of its hosts, such as {names[-1]}, are not in these contacts")
+    return [node_of[host] for host in typed], names

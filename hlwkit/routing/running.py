@@ -1,0 +1,239 @@
+"""One protocol's run: laying out its state, driving the engine, and answering it for protocols in Python."""
+
+import ctypes
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from hlwkit.durations import MICROS, to_seconds
+from hlwkit.encounters.merge import Intervals, run_starts, stable_order
+from hlwkit.errors import InputError
+from hlwkit.formats.detections import Integers
+from hlwkit.kernels import Progress
+from hlwkit.routing import network
+from hlwkit.routing.engine import advance, finish
+from hlwkit.routing.network import MEET, NOBODY, OFFER, UNLIMITED, Network, Records
+from hlwkit.routing.protocols import (
+    AnyProtocol,
+    Direct,
+    Epidemic,
+    MaxProp,
+    Message,
+    Prophet,
+    Protocol,
+    SprayAndWait,
+)
+
+_CODES: dict[type, int] = {
+    Direct: network.DIRECT,
+    Epidemic: network.EPIDEMIC,
+    SprayAndWait: network.SPRAY,
+    Prophet: network.PROPHET,
+    MaxProp: network.MAXPROP,
+}
+_Ask = ctypes.CFUNCTYPE(*[ctypes.c_int64] * 5)
+_INSTANTS_AT_ONCE = 5000
+_MOST_NODES_WITH_TABLES = 15_000
+_MOST_NODE_MESSAGES = 10**10
+_MOST_COPIES = 10**8
+
+
+class Limits(NamedTuple):
+    buffer: int = UNLIMITED
+    bandwidth: int = UNLIMITED
+    ttl: int = UNLIMITED
+    clock: int = 0
+
+
+class Timeline(NamedTuple):
+    """Contacts in order of start, which all protocols of a comparison share."""
+
+    nodes: int
+    by_pair: Intervals
+    order: Integers
+    contacts: Records
+
+
+class Outcome(NamedTuple):
+    messages: Records
+    counts: dict[str, int]
+    table_sizes: Integers
+    peak_buffers: Integers
+    met_once: float | None
+    """If PRoPHET leaves out nodes met once, how many a node must still recognise."""
+
+
+def timeline_of(by_pair: Intervals, paired: int, nodes: int, seed: int) -> Timeline:
+    """`paired` nodes make up the keys. The seed settles which end of each link gets to send first."""
+    order = stable_order(by_pair.start - by_pair.start.min())
+    contacts = np.empty(len(order), network.CONTACT)
+    a, b = np.divmod(by_pair.key[order], paired)
+    swap = np.random.default_rng((seed, 1)).integers(2, size=len(order), dtype=bool)
+    contacts["a"], contacts["b"] = np.where(swap, b, a), np.where(swap, a, b)
+    contacts["start"], contacts["end"] = by_pair.start[order], by_pair.end[order]
+    return Timeline(nodes, by_pair, order, contacts)
+
+
+def check_size(protocol: AnyProtocol, nodes: int, messages: Records, limits: Limits) -> None:
+    if isinstance(protocol, Prophet | MaxProp) and nodes > _MOST_NODES_WITH_TABLES:
+        raise InputError(f"{protocol.name} takes up to {_MOST_NODES_WITH_TABLES:,} nodes, not {nodes:,}")
+    created = messages["created"]
+    alive = int((np.searchsorted(created, created + limits.ttl, "right") - np.arange(len(created))).max())
+    holders = min(protocol.copies, nodes) if isinstance(protocol, SprayAndWait) else nodes
+    copies = min(alive * holders, nodes * (limits.buffer // int(messages["size"].min())))
+    if nodes * len(messages) > _MOST_NODE_MESSAGES or (copies > _MOST_COPIES and protocol != Direct()):
+        raise InputError(
+            f"{len(messages):,} messages among {nodes:,} nodes are too many for {protocol.name}: nodes times "
+            f"messages may be {_MOST_NODE_MESSAGES:,}, and the copies held at once {_MOST_COPIES:,}"
+        )
+
+
+def run_protocol(
+    protocol: AnyProtocol, timeline: Timeline, messages: Records, limits: Limits, progress: Progress
+) -> Outcome:
+    net = _lay_out(protocol, timeline, messages.copy(), limits)
+    met_once = _set_up_prophet(net, protocol, timeline) if isinstance(protocol, Prophet) else None
+    if isinstance(protocol, MaxProp):
+        _set_up_maxprop(net)
+    failures: list[BaseException] = []
+    if isinstance(protocol, Protocol):
+        protocol.start(timeline.nodes)
+        net.ask = _asking(protocol, net, failures)
+    reference, run = network.shared(net), net.run[0]
+    while advance(reference, _INSTANTS_AT_ONCE):
+        progress(run["next_contact"] / len(net.contacts))
+    if failures:
+        raise failures[0]
+    finish(reference, max(run["now"], timeline.by_pair.end.max()))
+    counts = {name: int(run[name]) for name in ("aborted", "expired", "removed")}
+    return Outcome(net.messages, counts, _table_sizes(protocol, net), net.nodes["peak"], met_once)
+
+
+def _lay_out(protocol: AnyProtocol, timeline: Timeline, messages: Records, limits: Limits) -> Network:
+    """The state that all protocols need, with the rest left empty."""
+    count, contacts = timeline.nodes, timeline.contacts
+    run, nodes = np.zeros(1, network.RUN), np.zeros(count, network.NODE)
+    run["protocol"] = _CODES.get(type(protocol), network.IN_PYTHON)
+    run["buffer"], run["bandwidth"], run["ttl"], run["clock"] = limits
+    run["copies"] = protocol.copies if isinstance(protocol, SprayAndWait) else 0
+    meetings = np.bincount(contacts["a"], minlength=count) + np.bincount(contacts["b"], minlength=count)
+    nodes["first_link"] = meetings.cumsum() - meetings
+    nodes["sending"] = nodes["costs_from"] = messages["delivered"] = NOBODY
+    short, long = np.zeros(0, np.int32), np.zeros(0, np.int64)
+    events = contacts["start"], contacts["end"], messages["created"], [UNLIMITED]
+    return Network(
+        run=run,
+        contacts=contacts,
+        messages=messages,
+        events=np.sort(np.concatenate(events)) if limits.clock else long,
+        nodes=nodes,
+        pool=np.zeros(0, network.COPY),
+        links=np.empty(2 * len(contacts), np.int32),
+        refused=np.zeros((count, math.ceil(len(messages) / 64)), np.uint64),
+        let_go=long,
+        woken=np.zeros(count, np.int64),
+        offers=np.zeros(len(messages), network.OFFERED),
+        in_flight=np.zeros(count, network.COPY),
+        ask=_Ask(lambda *question: 0),
+        prophecy=np.zeros(1, network.PROPHECY),
+        p_encounter=np.zeros(0),
+        table=np.zeros((0, 0)),
+        acknowledged=np.zeros((0, 0), np.uint64),
+        known=np.zeros((0, 0), np.int32),
+        met=short,
+        acquaintances=short,
+        acquainted=short,
+        carried=long,
+        samples=np.zeros((0, 0), np.int64),
+        by_hops=long,
+        trails=long,
+    )
+
+
+def _set_up_prophet(net: Network, rules: Prophet, timeline: Timeline) -> float | None:
+    net.table = np.zeros((timeline.nodes, timeline.nodes))
+    decay = math.log(rules.gamma) / (to_seconds(rules.unit) * MICROS)
+    kind = rules.transitivity == "additive", rules.remember != "repeated-only"
+    net.prophecy[0] = rules.p_first, rules.p_first_threshold, rules.delta, rules.beta, decay, *kind
+    key, start, end = timeline.by_pair
+    firsts = run_starts(key)
+    p_encounter = np.full(len(key), float(rules.p_encounter))
+    if rules.typical_gap is not None:
+        pace = np.minimum(np.diff(start, prepend=0) / (to_seconds(rules.typical_gap) * MICROS), 1)
+        pace[firsts] = 1
+        p_encounter *= pace
+    met_once = None
+    if rules.remember != "all":
+        opens = np.append(False, start[1:] - end[:-1] >= round(to_seconds(rules.theta) * MICROS)).cumsum()
+        lengths = np.diff(firsts, append=len(key))
+        in_first_encounter = opens == np.repeat(opens[firsts], lengths)
+        p_encounter[in_first_encounter] = -1
+        met_once = 2 * int(in_first_encounter[firsts + lengths - 1].sum()) / timeline.nodes
+    net.p_encounter = p_encounter[timeline.order]
+    return met_once
+
+
+def _set_up_maxprop(net: Network) -> None:
+    count, contacts = len(net.nodes), net.contacts
+    ends = np.stack([contacts["a"], contacts["b"]], axis=1)
+    order = stable_order(ends.ravel())
+    holder, net.met = ends.ravel()[order].astype(np.int64), ends[:, ::-1].ravel()[order]
+    pair = holder * count + net.met
+    by_pair = stable_order(pair)
+    is_new = np.zeros(len(pair), bool)
+    is_new[by_pair[run_starts(pair[by_pair])]] = True
+    first, new_before = net.nodes["first_link"][holder], np.append(0, is_new.cumsum())
+    net.acquainted = (new_before[1:] - new_before[first]).astype(np.int32)
+    net.acquaintances = np.zeros_like(net.met)
+    net.acquaintances[(first + net.acquainted - 1)[is_new]] = net.met[is_new]
+    net.table, net.known = np.zeros((count, count)), np.zeros((count, count), np.int32)
+    net.acknowledged, net.carried = np.zeros_like(net.refused), np.zeros(len(contacts), np.int64)
+    net.samples = np.zeros((count, network.CONTACTS_SAMPLED), np.int64)
+    net.by_hops = np.zeros(count + 1, np.int64)
+
+
+def _table_sizes(protocol: AnyProtocol, net: Network) -> Integers:
+    if isinstance(protocol, Protocol):
+        return np.array([protocol.table_size(node) for node in range(len(net.nodes))])
+    if isinstance(protocol, Prophet):
+        return np.array(list(map(np.count_nonzero, net.table)))
+    if isinstance(protocol, MaxProp):
+        first = net.nodes["first_link"]
+        return np.array([net.acquainted[(first + known - 1)[known > 0]].sum() for known in net.known])
+    return np.zeros(len(net.nodes), np.int64)
+
+
+def _asking(protocol: Protocol, net: Network, failures: list[BaseException]) -> object:
+    columns = [net.messages[name].tolist() for name in ("source", "destination", "size")]
+    messages = list(
+        map(Message, range(len(net.messages)), *columns, (net.messages["created"] / MICROS).tolist())
+    )
+    clock, offered = net.run["now"], net.offers["copy"]["message"]
+
+    def answer(question: int, carrier: int, peer: int, number: int) -> int:
+        time = clock.item() / MICROS
+        if question == MEET:
+            protocol.meet(carrier, peer, time)
+            return 0
+        if question != OFFER:
+            return bool(protocol.keeps(messages[number], carrier, peer, time))
+        place = {message: at for at, message in enumerate(offered[:number].tolist())}
+        chosen = protocol.offer([messages[message] for message in place], carrier, peer, time)
+        places = [place.pop(message.number, NOBODY) for message in chosen]
+        if NOBODY in places:
+            raise InputError(f"{protocol.name}.offer must return only messages that it was given, each once")
+        if places:
+            net.offers[: len(places)] = net.offers[places]
+        return len(places)
+
+    def guarded(question: int, carrier: int, peer: int, number: int) -> int:
+        # An exception cannot cross compiled code, so it waits until the engine has stopped.
+        try:
+            return 0 if failures else answer(question, carrier, peer, number)
+        except BaseException as failure:
+            failures.append(failure)
+            net.run["failed"] = True
+            return 0
+
+    return _Ask(guarded)

@@ -1,0 +1,1 @@
+"""Contacts and movement, written for other simulators and graph tools."""
