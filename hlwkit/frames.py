@@ -21,7 +21,7 @@ DBM = [byte - 256 if byte > 129 else None for byte in range(256)]
 
 _ENDS_IN_FCS, _PADDED, _BAD_FCS = 0x10, 0x20, 0x40
 CHECKSUM_FLAGS = _ENDS_IN_FCS | _BAD_FCS
-"""Without any of these, `intact` returns a frame as it is."""
+"""Without any of these, a frame is intact as it is."""
 _CRC_RESIDUE = 0x2144DF1C  # The CRC-32 of any bytes followed by their own CRC-32.
 # (alignment, size) of radiotap's first fields: TSFT, flags, rate, channel, FHSS, signal in dBm.
 _FIELDS = ((8, 8), (1, 1), (1, 1), (2, 4), (2, 2), (1, 1))
@@ -42,8 +42,9 @@ def radiotap_sighting(packet: bytes, *, whole: bool = True) -> Sighting | None:
     if layout is None:
         return None
     length, flags_at, signal_at = layout
-    frame = intact(packet[length:], packet[flags_at] if flags_at else 0, whole)
-    return dot11_sighting(frame, DBM[packet[signal_at]] if signal_at else None)
+    frame = packet[length:]
+    size = intact_size(frame, packet[flags_at] if flags_at else 0, whole)
+    return dot11_sighting(frame[:size], DBM[packet[signal_at]] if signal_at else None)
 
 
 def radiotap_layout(packet: bytes) -> tuple[int, int, int] | None:
@@ -61,15 +62,15 @@ def radiotap_layout(packet: bytes) -> tuple[int, int, int] | None:
     return (length, flags_at, signal_at) if fields_end <= length else None
 
 
-def intact(frame: bytes, flags: int, whole: bool) -> bytes:
-    """Return the frame less its checksum, or no bytes if it is damaged."""
+def intact_size(frame: bytes, flags: int, whole: bool) -> int:
+    """Return the frame's length less its checksum, or 0 if it is damaged."""
     if flags & _BAD_FCS:
-        return b""
+        return 0
     if whole and flags & _ENDS_IN_FCS:
         # Not every driver flags a bad checksum. Some zero it, and padding is not part of it.
         is_sound = crc32(frame) == _CRC_RESIDUE or flags & _PADDED or frame.endswith(bytes(4))
-        return frame[:-4] if is_sound else b""
-    return frame
+        return len(frame) - 4 if is_sound else 0
+    return len(frame)
 
 
 @lru_cache(maxsize=256)

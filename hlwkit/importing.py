@@ -13,7 +13,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from hlwkit.durations import MICROS
-from hlwkit.encounters.names import CUT_ADDRESS, is_cut_address, one_spelling, pseudonymised
+from hlwkit.encounters.names import CUT_SHORT, is_cut_address, one_spelling, pseudonymised
 from hlwkit.errors import InputError
 from hlwkit.formats import Data, PathLike, Source, list_sources, no_usable_rows
 from hlwkit.formats.containers import File, blaming, close_archives
@@ -176,7 +176,8 @@ def _read(source: Source, tally: _Tally) -> Iterator[Batch | Scans]:
             # Among pseudonyms a stump could no longer be told from a name, and it is most of an address.
             names = one_spelling(chunk.device.values)
             is_cut = is_cut_address(pa.concat_arrays([names, earlier]))[: len(names)]
-            chunk, earlier = tally.account.keep(chunk, ~is_cut[chunk.device.codes], CUT_ADDRESS), names
+            device = Labels(chunk.device.codes, pc.if_else(is_cut, CUT_SHORT, names))
+            chunk, earlier = replace(chunk, device=device), names
             tally.detections += len(chunk)
             tally.time_sum = (tally.time_sum + int(chunk.start.sum())) % 2**52
             tally.undirected, tally.covered = chunk.undirected, chunk.covered

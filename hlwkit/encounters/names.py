@@ -5,6 +5,7 @@ from functools import partial
 from pathlib import Path
 from unicodedata import normalize
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
@@ -12,7 +13,8 @@ from hlwkit.formats.detections import Mask
 from hlwkit.log.addresses import ADDRESS_PATTERN, canonical
 from hlwkit.log.pseudonyms import load_key
 
-CUT_ADDRESS = "an address that is cut short"
+CUT_SHORT = "(address cut short)"
+"""What a log holds in place of a stump."""
 _CANONICAL = r"^[0-9A-F]{2}(:[0-9A-F]{2}){5}$"
 _HOLDS_ADDRESS = rf"(^|[^0-9a-zA-Z])({ADDRESS_PATTERN})($|[^0-9a-zA-Z])"
 _STUMP = r"^[0-9a-fA-F]{2}((:[0-9a-fA-F]{2}){0,4}:[0-9a-fA-F]?|(:[0-9a-fA-F]{2}){1,4})$"
@@ -46,7 +48,8 @@ def holds_address(names: pa.Array) -> Mask:
 def is_cut_address(names: pa.Array) -> Mask:
     """The stumps that a file cut off mid-row leaves among whole addresses; each would be a stranger."""
     cut = _matching(names, _STUMP)
-    return cut & (cut.any() and cut.sum() < _matching(names, _CANONICAL).sum())
+    cut = cut & (cut.any() and cut.sum() < _matching(names, _CANONICAL).sum())
+    return np.asarray(cut | pc.equal(names, CUT_SHORT).to_numpy(zero_copy_only=False))
 
 
 def pseudonymised(names: pa.Array, key: Path | None) -> pa.Array:

@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from hlwkit.encounters.names import CUT_ADDRESS, holds_address, is_cut_address, one_spelling, pseudonymised
+from hlwkit.encounters.names import holds_address, is_cut_address, one_spelling, pseudonymised
 from hlwkit.encounters.stream import RawPairs
 from hlwkit.errors import InputError
 from hlwkit.formats.detections import RADIOS, Account, Integers, Mask
@@ -44,7 +44,7 @@ def resolve_pairs(
     kept = np.ones(len(device), bool)
     for reason, dropped in {
         "the observer as its own device": observer == device,
-        CUT_ADDRESS: is_cut_address(names)[device],
+        "an address that is cut short": is_cut_address(names)[device],
     }.items():
         if (dropped & kept).any():
             account.left_out[reason] += int(raw.detections[dropped & kept].sum())

@@ -154,7 +154,9 @@ class Encounters:
         track = (
             np.concatenate([pairs.observer, pairs.device[pairs.undirected]]) * len(RADIOS) + pairs.radio[rows]
         )
-        order = stable_order(track)
+        # Devices go by their history, not their names, so that a seed gives one result under any key.
+        history = (np.add.reduceat(times, bounds[:-1])[rows] for times in (encounters.end, encounters.start))
+        order = np.lexsort((*history, track))
         firsts = run_starts(track[order])
         observers, radios = np.divmod(track[order[firsts]], len(RADIOS))
         names = pairs.names.take(observers)

@@ -101,7 +101,7 @@ def no_usable_rows(source: Source, account: Account) -> InputError:
 
 
 def _read_file(file: File, observer: str, options: ReadOptions, account: Account) -> Chunks:
-    head = file.head()
+    head = file.head(may_be_cut=is_capture)
     if options.format == "pcap" or (not options.format and is_capture(head)):
         return read_capture(file, head, observer, options, account)
     if head.startswith(PARQUET):

@@ -1,6 +1,7 @@
 """802.11 captures. `hlwkit.frames` judges each distinct header once, and its answer holds for all alike."""
 
 from collections.abc import Iterator
+from itertools import product
 
 import numpy as np
 import pyarrow as pa
@@ -18,7 +19,8 @@ from hlwkit.log.parquet import TIME
 
 _PLAIN, _RADIOTAP = 105, 127
 _DBM = np.array(frames.DBM, np.float32)
-_CODES = [{member: code for code, member in enumerate(members)} for members in (RADIOS, KINDS, ROLES)]
+_TRAITS = {traits: number for number, traits in enumerate(product(RADIOS, KINDS, ROLES))}
+_TRAIT_CODES = np.indices((len(RADIOS), len(KINDS), len(ROLES))).reshape(3, -1)
 
 
 def read_capture(
@@ -54,20 +56,20 @@ def _detections(packets: Packets, observer: str, time: Integers) -> Batch:
     size[rows] -= length
 
     rows = np.flatnonzero(flags & frames.CHECKSUM_FLAGS)
-    columns = (start, start + size, flags, packets.size >= packets.original_size)
-    size[rows] = [
-        len(frames.intact(data[first:last], flag, whole))
-        for first, last, flag, whole in zip(*(column[rows].tolist() for column in columns), strict=True)
-    ]
+    first, last, flag, whole = (
+        column[rows].tolist()
+        for column in (start, start + size, flags, packets.size >= packets.original_size)
+    )
+    checked = [data[at:end] for at, end in zip(first, last, strict=True)]
+    size[rows] = np.fromiter(map(frames.intact_size, checked, flag, whole), np.int64, len(rows))
 
     longest = len(frames.SENDER_MASK)
     headers = gather(data, start, longest) & np.frombuffer(frames.SENDER_MASK, np.uint8)
     codes, distinct = _distinct(np.column_stack([headers, size.clip(0, longest).astype(np.uint8)]))
     sightings = [frames.dot11_sighting(header[: header[-1]]) for header in distinct]
-    radios, kinds, roles = _CODES
-    traits = [(radios[s.radio], kinds[s.kind], roles[s.role]) if s else (0, 0, 0) for s in sightings]
+    traits = np.array([_TRAITS[s.radio, s.kind, s.role] if s else 0 for s in sightings])
     addresses = pa.array([sighting.address if sighting else "" for sighting in sightings])
-    radio, kind, role = np.array(traits).T[:, codes]
+    radio, kind, role = _TRAIT_CODES[:, traits[codes]]
     return Batch(
         Labels.constant(observer), Labels(codes, addresses), time, time, radio, kind, role, _DBM[signal]
     )

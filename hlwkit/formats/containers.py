@@ -7,7 +7,7 @@ import lzma
 import re
 import zlib
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, contextmanager
 from functools import lru_cache
 from pathlib import Path
 from typing import IO, Any, NamedTuple
@@ -72,14 +72,12 @@ class File(NamedTuple):
             yield stream
 
     @contextmanager
-    def open_for_arrow(self) -> Iterator[Any]:
+    def open_for_arrow(self) -> Iterator[pa.NativeFile]:
         """As `open`, but Arrow reads a bare file itself, which spares it the interpreter's lock."""
         with self.open() as stream:
-            if isinstance(stream, io.BufferedReader):
-                with pa.input_stream(self.path, compression=None) as native:
-                    yield native
-            else:
-                yield stream
+            is_bare = isinstance(stream, io.BufferedReader)
+            with pa.OSFile(str(self.path)) if is_bare else pa.PythonFile(stream, "r") as native:
+                yield native
 
     def blocks(self) -> Iterator[bytes]:
         """A compressed file that was cut off yields all that it has, then raises EOFError."""
@@ -87,15 +85,18 @@ class File(NamedTuple):
             while block := stream.read1(_BLOCK_BYTES):
                 yield block
 
-    def head(self) -> bytes:
-        """The first bytes, to tell the format by."""
+    def head(self, may_be_cut: Callable[[bytes], bool] = lambda _: False) -> bytes:
+        """The first bytes, to tell the format by. `may_be_cut` knows the formats that survive a cut."""
         if not self.path.is_file():
             raise InputError("it is a pipe or a device: save its content to a file first")
         head = b""
-        # Whether a cut matters is for the format's reader to say, unless nothing came before it.
-        with self.open() as stream, suppress(EOFError):
-            while len(head) < _HEAD_BYTES and (block := stream.read1(_HEAD_BYTES - len(head))):
-                head += block
+        try:
+            with self.open() as stream:
+                while len(head) < _HEAD_BYTES and (block := stream.read1(_HEAD_BYTES - len(head))):
+                    head += block
+        except EOFError:
+            if not may_be_cut(head):
+                raise
         for magic, advice in _OTHER_CONTENT.items():
             if re.match(magic, head, re.DOTALL):
                 raise InputError(advice)

@@ -2,10 +2,11 @@
 
 import csv
 import re
-from codecs import BOM_UTF8
+from codecs import BOM_UTF8, getincrementaldecoder
 from collections.abc import Iterator
 from statistics import mode
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv as arrow_csv
@@ -19,6 +20,8 @@ from hlwkit.formats.table import Table
 
 _DELIMITERS = ",;\t| "
 _UNCLOSED = "a quotation mark in it is never closed, and hides the rows after it"
+# One byte, which is many times quicker to search for than the three of U+FFFD.
+_UNDECODABLE = b"\x1a"
 _HEADER_WITHIN = 100
 
 
@@ -63,6 +66,19 @@ def split_line(line: str, delimiter: str) -> list[str]:
     return next(csv.reader([line], delimiter=delimiter, skipinitialspace=True), [])
 
 
+def _as_utf8(stream: pa.NativeFile) -> pa.NativeFile:
+    """Arrow cannot hand over a ragged row that is not UTF-8, even if only a network's name spoils it."""
+    decoder = getincrementaldecoder("utf-8")(errors="replace")
+
+    def decoded(block: pa.Buffer) -> pa.Buffer | bytes:
+        if np.frombuffer(block, np.uint8).max(initial=0) < 0x80 and not decoder.getstate()[0]:
+            return block
+        text = decoder.decode(block.to_pybytes(), final=not len(block))
+        return text.encode().replace("\N{REPLACEMENT CHARACTER}".encode(), _UNDECODABLE)
+
+    return pa.TransformInputStream(stream, decoded)
+
+
 class _Rows:
     """The rows below a header."""
 
@@ -83,18 +99,25 @@ class _Rows:
         def gathered(batches: list[pa.RecordBatch]) -> pa.Table:
             lines = [ragged.pop() for _ in range(len(ragged))]
             mended = pa.record_batch(self._mend(lines, wanted, account), schema=schema)
-            return pa.Table.from_batches([*batches, mended])
+            rows = pa.Table.from_batches([*batches, mended])
+            if any(
+                _UNDECODABLE in bytes(part.buffers()[2] or b"")
+                for column in rows.columns
+                for part in column.chunks
+            ):
+                raise InputError("it is not UTF-8 text: save it as CSV UTF-8")
+            return rows
 
         with self._file.open_for_arrow() as stream:
             stream.read(self._offset)
             try:
                 reader = arrow_csv.open_csv(
-                    stream,
+                    _as_utf8(stream),
                     arrow_csv.ReadOptions(column_names=names, use_threads=False),
                     arrow_csv.ParseOptions(
                         delimiter=self._delimiter, invalid_row_handler=set_aside, newlines_in_values=True
                     ),
-                    arrow_csv.ConvertOptions(column_types=types),
+                    arrow_csv.ConvertOptions(column_types=types, check_utf8=False),
                 )
                 held: list[pa.RecordBatch] = []
                 for batch in reader:
@@ -107,8 +130,6 @@ class _Rows:
                         held = []
                 yield gathered(held)
             except pa.ArrowInvalid as error:
-                if "invalid UTF8" in str(error):
-                    raise InputError("it is not UTF-8 text: save it as CSV UTF-8") from None
                 if "straddl" in str(error):
                     raise InputError(_UNCLOSED) from None
                 if "Empty CSV" not in str(error):

@@ -52,20 +52,28 @@ def find_layout(lines: Sequence[str], options: ReadOptions) -> Layout | None:
         return None
     title_lines, width = splits[delimiter].index(rows[0]), mode(map(len, rows))
     format = options.format or _format_of(rows, width)
-    for line in lines[:title_lines]:
-        for names in (_split(line.lstrip("#% "), each) for each in {delimiter, None}):
-            is_header = find_columns(names, {}).complete or (
-                len(names) == width and not options.format and format == "sociopatterns"
-            )
-            if is_header and not (format == "sociopatterns" and is_tij(names)):
+    title = []
+    for line in filter(str.strip, lines[:title_lines]):
+        readings = [_split(line.lstrip("#% "), each) for each in (delimiter, None)]
+        if not (format == "sociopatterns" and any(map(is_tij, readings))):
+            if any(find_columns(names, {}).complete for names in readings):
                 return None
+            title.append(line)
+    if format is None and not title and all(map(_NUMBER.fullmatch, rows[0])):
+        raise InputError(
+            "it has no header, and its numbers follow no known format: add a header such as "
+            "`time a b`, or give --format sociopatterns or --format haggle"
+        )
     if format is None:
-        if not "".join(lines[:title_lines]).strip() and all(map(_NUMBER.fullmatch, rows[0])):
-            raise InputError(
-                "it has no header, and its numbers follow no known format: add a header such as "
-                "`time a b`, or give --format sociopatterns or --format haggle"
-            )
         return None
+    # Three columns of numbers under other names could be anything.
+    if format == "sociopatterns" and not options.format:
+        for line in title:
+            if len(_split(line, delimiter)) == width and not line.startswith(("#", "%")):
+                raise InputError(
+                    "it has no header with a time and a device column: give --column time=NAME "
+                    "--column device=NAME, or --format sociopatterns if its rows are `t i j`"
+                )
     return Layout(format, delimiter, title_lines, max(_WIDEST, *map(len, rows)))
 
 

@@ -107,9 +107,10 @@ class TimeReader:
 
     def _from_text(self, text: pa.Array) -> Integers:
         head = text[:100]
-        if sum(bool(_ROUNDED_NUMBER.fullmatch(value or "")) for value in head.to_pylist()) > len(head) / 2:
+        rounded = [value for value in head.to_pylist() if _ROUNDED_NUMBER.fullmatch(value or "")]
+        if len(rounded) > len(head) / 2:
             raise InputError(
-                f"a spreadsheet has rounded its times to values such as {head[0]}: export all their digits"
+                f"a spreadsheet has rounded its times to values such as {rounded[0]}: export all their digits"
             )
         for plain in (pa.int64(), pa.float64(), pa.timestamp("us", "UTC"), pa.timestamp("us")):
             with suppress(pa.ArrowInvalid):

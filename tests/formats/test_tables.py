@@ -18,15 +18,6 @@ ROWS = [f"{moment.timestamp():.0f},{device},-70" for moment, device in zip(MOMEN
 CLEAN = "\n".join(["time,mac,rssi", *ROWS, ""])
 
 
-@pytest.fixture
-def read(tmp_path):
-    def read_text(content, name="ann.csv", **options):
-        (tmp_path / name).write_bytes(content.encode() if isinstance(content, str) else content)
-        return hlwkit.find_encounters(tmp_path / name, keep_addresses=True, **options)
-
-    return read_text
-
-
 def assert_clean(found, left_out=None):
     assert found.table[["observer", "device", "start"]].values.tolist() == [
         ["ann", device, moment] for device, moment in zip(DEVICES, MOMENTS, strict=True)
@@ -46,6 +37,8 @@ def assert_clean(found, left_out=None):
         CLEAN.replace(",", " , "),
         "Scans of March,,\n,,\n" + CLEAN.replace("\n", "\n\n,,\n  \n"),
         CLEAN.replace("time,mac", "# Time (UTC),MAC Address"),
+        "# " + CLEAN.replace(",", " "),
+        CLEAN.encode().replace(b"-70", b"caf\xe9,", 1),
         CLEAN.replace("-70", "-70,"),
         CLEAN.replace(",-70", "", 1),
         CLEAN.replace("-70", '"two\nlines"', 1),
@@ -133,6 +126,7 @@ def test_unusable_rows_are_counted_by_reason(read, row, reason):
         ("time,mac\n1709337600,\n", "none of its rows"),
         ("time,size\n1,2\n", "device column"),
         (CLEAN.encode("utf-16"), "UTF-8"),
+        (b"time,device\n1709337600,caf\xe9\n", "UTF-8"),
         ("time,mac\n01/02/2024 10:00,a\n", "--date-order"),
         ("time,mac\n13/02/2024 10:00,a\n02/13/2024 10:00,a\n", "--date-order"),
         ("time,mac\n2024-02-01,a\n", "no time of day"),
