@@ -38,6 +38,13 @@ _MODULE_OF = {
     "Prophet": "hlwkit.routing.protocols",
     "SprayAndWait": "hlwkit.routing.protocols",
     "export": "hlwkit.traces.exporting",
+    "find_stops": "hlwkit.places.stops",
+    "fit_scales": "hlwkit.places.scales",
+    "write_map": "hlwkit.report.pages",
+    "write_geojson": "hlwkit.places.outlines",
+    "generate_epr": "hlwkit.places.generators",
+    "generate_grid": "hlwkit.places.generators",
+    "generate_fitted": "hlwkit.places.generators",
     "simulate": "hlwkit.walks.simulation",
 }
 __all__ = ["__version__", *_MODULE_OF]

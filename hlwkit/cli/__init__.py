@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from hlwkit.cli import comparing, counting, importing, routing, scanning, walking
+from hlwkit.cli import comparing, counting, importing, places, routing, scanning, walking
 from hlwkit.errors import HlwkitError
 from hlwkit.version import __version__
 
@@ -15,7 +15,7 @@ app = typer.Typer(
     # Typer's own tracebacks can show local variables, which may hold addresses.
     pretty_exceptions_enable=False,
 )
-for commands in (scanning, importing, counting, walking, comparing, routing):
+for commands in (scanning, importing, counting, walking, comparing, routing, places):
     app.add_typer(commands.app)
 
 

@@ -2,6 +2,7 @@
 
 import inspect
 import json
+import sys
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass
@@ -114,6 +115,23 @@ def reads_detections(command: Callable[..., None], without: Sequence[str] = ()) 
     with_input.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
     with_input.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
     return with_input
+
+
+class _NoPandas:
+    def find_spec(self, name: str, path: object = None, target: object = None) -> None:
+        if name == "pandas":
+            raise ModuleNotFoundError(name)
+
+
+@contextmanager
+def without_pandas() -> Iterator[None]:
+    """pyarrow imports pandas whenever it can, which would double a small job's time and memory."""
+    finder = _NoPandas()
+    sys.meta_path.insert(0, finder)
+    try:
+        yield
+    finally:
+        sys.meta_path.remove(finder)
 
 
 def print_json(result: Mapping[str, Any]) -> None:

@@ -1,15 +1,22 @@
 """Commands that count what is in some data."""
 
-import sys
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 from typing import Annotated
 
 import typer
 from typer import Option
 
-from hlwkit.cli.common import Input, Jobs, Json, Seed, print_json, print_table, reads_detections, say
+from hlwkit.cli.common import (
+    Input,
+    Jobs,
+    Json,
+    Seed,
+    print_json,
+    print_table,
+    reads_detections,
+    say,
+    without_pandas,
+)
 from hlwkit.cli.workers import Scheduler, workers
 from hlwkit.durations import spell
 from hlwkit.report import wording
@@ -17,26 +24,9 @@ from hlwkit.report import wording
 app = typer.Typer()
 
 
-class _NoPandas:
-    def find_spec(self, name: str, path: object = None, target: object = None) -> None:
-        if name == "pandas":
-            raise ModuleNotFoundError(name)
-
-
-@contextmanager
-def _without_pandas() -> Iterator[None]:
-    """pyarrow imports pandas whenever it can, which would double a small job's time and memory."""
-    finder = _NoPandas()
-    sys.meta_path.insert(0, finder)
-    try:
-        yield
-    finally:
-        sys.meta_path.remove(finder)
-
-
 @app.command(epilog="Example: hlwkit encounters logs/ --out encounters.csv")
 @reads_detections
-@_without_pandas()
+@without_pandas()
 def encounters(
     data: Input,
     out: Annotated[Path | None, Option(help="Write the encounters to a .parquet or .csv file.")] = None,

@@ -15,7 +15,17 @@ from hlwkit.errors import InputError
 from hlwkit.files import check_writable, replacing
 from hlwkit.formats import PathLike
 from hlwkit.paper.reproduction import Reproduction
-from hlwkit.report import model_wording, paper, routing, routing_wording, wording
+from hlwkit.places.scales import Scales
+from hlwkit.report import (
+    container_map,
+    model_wording,
+    move_lengths,
+    paper,
+    places_wording,
+    routing,
+    routing_wording,
+    wording,
+)
 from hlwkit.report.figures import COLOURS, Panel, draw_by_theta, draw_curves
 from hlwkit.routing.results import Routing
 from hlwkit.stats.observers import ContactStats
@@ -39,7 +49,16 @@ def check_report_name(path: Path) -> None:
 def write_report(result: object, path: PathLike) -> None:
     """Write a result, such as that of `contact_stats` or `compare_sim`, as one self-contained page."""
     check_report_name(Path(path))
-    page = page_of(result)
+    _save(page_of(result), path)
+
+
+def write_map(result: Scales, path: PathLike, *, tiles: str | None = None) -> None:
+    """As `write_report`. `tiles`, "osm" or a {z}/{x}/{y} address, adds a background from that server."""
+    check_report_name(Path(path))
+    _save(_scales_page(result, tiles), path)
+
+
+def _save(page: str, path: PathLike) -> None:
     with replacing(Path(path)) as temporary:
         temporary.write_text(page, encoding="utf-8")
 
@@ -112,6 +131,17 @@ def _paper_page(result: Reproduction) -> str:
 def _routing_page(result: Routing) -> str:
     panels = routing.panels_of(result)
     return render("routing.html", routing_wording=routing_wording, summary=result.summary, panels=panels)
+
+
+@page_of.register(Scales)
+def _scales_page(result: Scales, tiles: str | None = None) -> str:
+    url, origin = container_map.check_map(tiles)
+    shown = result.people[:_MOST_DETAILED]
+    scripts, maps = container_map.embedded_maps(shown, url)
+    panels = [move_lengths.length_panels([person]) for person in shown]
+    pooled = move_lengths.length_panels(result.people) if len(shown) > 1 else []
+    parts = {"scripts": scripts, "maps": maps, "tile_origin": origin, "panels": panels, "pooled": pooled}
+    return render("scales.html", words=places_wording, summary=result.summary, **parts)
 
 
 @page_of.register

@@ -1,0 +1,1 @@
+"""Stays, places and nested containers from GPS traces, and generators of such traces."""

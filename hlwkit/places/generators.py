@@ -1,0 +1,234 @@
+"""Synthetic visits: on a nested grid, by exploration and preferential return, or from a fitted model."""
+
+import math
+from bisect import bisect
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from hlwkit.durations import HOUR
+from hlwkit.errors import InputError
+from hlwkit.formats.detections import Integers
+from hlwkit.kernels import check_seed
+from hlwkit.places.likelihood import ContainerModel
+from hlwkit.places.scales import Scales
+from hlwkit.places.sphere import RADIUS, Floats, to_degrees
+from hlwkit.places.surrogates import jump
+from hlwkit.version import __version__
+
+Random = np.random.Generator
+_MOST_MOVES, _MOST_ROWS = 200_000, 20_000_000
+_START = pd.Timestamp("2000-01-01", tz="UTC")
+_WIDEST_GRID = 4e6
+
+
+@dataclass(frozen=True)
+class SyntheticVisits:
+    visits: pd.DataFrame
+    """person, time, place, lat, lon, any true containers as level2, level3, ..., and `synthetic`."""
+    summary: dict[str, Any]
+
+
+def generate_epr(
+    moves: int = 1000,
+    *,
+    rho: float = 0.6,
+    gamma: float = 0.21,
+    alpha: float = 0.55,
+    shortest: float = 50,
+    longest: float = 1e6,
+    people: int = 1,
+    seed: int = 0,
+) -> SyntheticVisits:
+    """Exploration and preferential return (Song et al. 2010), which has no scales.
+
+    With S places known, a person explores with probability ρ·S^−γ, by a jump with density ∝ r^−(1+α) from
+    `shortest` to `longest` metres. Otherwise they return to another place, in proportion to its visits.
+    """
+    _check(rho=(rho, 0.001, 1), gamma=(gamma, 0, 5), alpha=(alpha, 0, 10), shortest=(shortest, 0.1, 1e7))
+    _check(longest=(longest, shortest, math.pi * RADIUS))
+
+    def trace(random: Random, number: int) -> dict[str, Any]:
+        sequence, origin = [0], [-1]
+        for chance in random.random(moves):
+            here = place = sequence[-1]
+            if len(origin) == 1 or chance < rho * len(origin) ** -gamma:
+                place = len(origin)
+                origin.append(here)
+            while place == here:
+                place = sequence[random.integers(len(sequence))]
+            sequence.append(place)
+        metres = _power_law(random.random(len(origin)), shortest, longest, alpha)
+        start = np.tile([1.0, 0, 0], (len(origin), 1))
+        lat, lon = to_degrees(jump(start, np.array(origin), metres, random.standard_normal(start.shape)))
+        return {"place": sequence, "lat": lat[sequence], "lon": lon[sequence]}
+
+    parameters = {"rho": rho, "gamma": gamma, "alpha": alpha, "shortest": shortest, "longest": longest}
+    return _generated("epr", trace, _numbered(people), moves, seed, parameters)
+
+
+def generate_grid(
+    moves: int = 1000,
+    *,
+    cells: Sequence[int] = (4, 4, 3),
+    width: float = 50,
+    gap: float = 4,
+    delta: float = 1,
+    c0: float = 1,
+    c1: float = 0,
+    people: int = 1,
+    seed: int = 0,
+) -> SyntheticVisits:
+    """Moves on a nested grid, whose true containers come with the visits.
+
+    `cells` counts the cells along a side at each level from the places up. A place is `width` metres wide,
+    and containers lie `gap` times their own width apart. A move has scale d with probability ∝ exp(−δd).
+    At level l, a cell's popularity falls with its rank as rank^−(c0 + c1(l − 1)).
+    """
+    _check(levels=(len(cells), 1, 8), width=(width, 0.1, 1e6), gap=(gap, 0, 1000), delta=(delta, -10, 10))
+    exponents = [c0 + c1 * level for level in range(len(cells))]
+    for side, exponent in zip(cells, exponents, strict=True):
+        _check(**{"cells": (side, 2, 1000), "c0 + c1(l − 1)": (exponent, 0, 8)})
+    spacing = width * np.cumprod([1, *(side * (1 + gap) for side in cells[:-1])])
+    if spacing[-1] * cells[-1] > _WIDEST_GRID:
+        raise InputError("the grid would be over 4,000 km wide: give fewer cells, or a smaller width or gap")
+    chances = np.exp(-delta * np.arange(len(cells)))
+
+    def trace(random: Random, number: int) -> dict[str, Any]:
+        path = _grid_path(
+            random, cells, exponents, random.choice(len(cells), moves, p=chances / chances.sum())
+        )
+        lat, lon = (
+            np.degrees((offset - (np.array(cells) - 1) / 2) @ spacing / RADIUS)
+            for offset in np.divmod(path, cells)
+        )
+        place, *containers = (
+            pd.MultiIndex.from_arrays(list(path[:, level:].T)).factorize()[0] for level in range(len(cells))
+        )
+        return {"place": place, "lat": lat, "lon": lon} | {
+            f"level{at}": c for at, c in enumerate(containers, 2)
+        }
+
+    parameters = {"cells": list(cells), "width": width, "gap": gap, "delta": delta, "c0": c0, "c1": c1}
+    return _generated("grid", trace, _numbered(people), moves, seed, parameters)
+
+
+def _grid_path(random: Random, cells: Sequence[int], exponents: list[float], scales: Integers) -> Integers:
+    """The cell of each visit at each level. `scales` count from 0."""
+    # A parent's ranks get their cells when first drawn, since most of a large grid is never visited.
+    cell_of: dict[tuple[int, ...], dict[int, int]] = defaultdict(dict)
+    taken: dict[tuple[int, ...], set[int]] = defaultdict(set)
+
+    def draw(level: int, parent: tuple[int, ...]) -> int:
+        count = cells[level] ** 2
+        rank = min(int(_power_law(random.random(), 1, count + 1, exponents[level] - 1)), count)
+        while rank not in cell_of[parent]:
+            if (cell := int(random.integers(count))) not in taken[parent]:
+                cell_of[parent][rank] = cell
+                taken[parent].add(cell)
+        return cell_of[parent][rank]
+
+    here, path = [-1] * len(cells), []
+    for scale in [len(cells) - 1, *scales]:
+        left = here[scale]
+        while here[scale] == left:
+            here[scale] = draw(scale, tuple(here[scale + 1 :]))
+        for level in reversed(range(scale)):
+            here[level] = draw(level, tuple(here[level + 1 :]))
+        path.append(tuple(here))
+    return np.array(path)
+
+
+def generate_fitted(scales: Scales, moves: int = 1000, *, seed: int = 0) -> SyntheticVisits:
+    """New moves for each person of `fit_scales`. They keep the real places, so they are not anonymous."""
+
+    def trace(random: Random, number: int) -> dict[str, Any]:
+        person = scales.people[number]
+        rows = person.place_table().take(_fitted_path(random, person.model, moves)).to_pandas()
+        return {name: rows[name] for name in ["place", "lat", "lon", *rows.filter(like="level")]}
+
+    return _generated("fitted", trace, [person.visits.person for person in scales.people], moves, seed, {})
+
+
+def _fitted_path(random: Random, model: ContainerModel, moves: int) -> list[int]:
+    """Draw a scale, then a place within that scale's parent but outside the container left, by its visits."""
+    order = np.lexsort(model.containers)
+    ends = np.cumsum(model.visits[order])
+    before = np.empty_like(ends)
+    before[order] = ends - model.visits[order]
+    totals = model.container_visits
+    starts = np.zeros_like(totals)
+    for start, container in zip(starts, model.containers, strict=False):
+        least = np.full(len(order), np.inf)
+        np.minimum.at(least, container, before)
+        start[:] = least[container]
+    room = np.diff(totals, axis=0).T
+    # A container with no sibling cannot be left for one; the floor serves places from which no move was seen.
+    counts = model.scale_counts[model.scale_between(np.arange(len(order)), model.home), 1:]
+    chances = np.cumsum((counts + 1e-9) * (room > 0), axis=1)
+    path = [model.home]
+    for first, second in random.random((moves, 2)):
+        here = path[-1]
+        scale = bisect(chances[here], first * chances[here, -1])
+        ticket = starts[scale + 1, here] + int(second * room[here, scale])
+        path.append(order[bisect(ends, ticket + totals[scale, here] * (ticket >= starts[scale, here]))])
+    return path
+
+
+def _power_law(quantiles: Any, low: float, high: float, exponent: float) -> Any:
+    """With density ∝ x^−(1+exponent)."""
+    if abs(exponent) < 1e-9:
+        return low * (high / low) ** quantiles
+    return low * (1 - quantiles * (1 - (high / low) ** -exponent)) ** (-1 / exponent)
+
+
+def _waits(random: Random, count: int) -> Floats:
+    """Seconds, with density ∝ t^−1.8 exp(−t / 17 h) from 20 minutes."""
+    waits = np.zeros(0)
+    while len(waits) < count:
+        drawn = _power_law(random.random(count), 1200, math.inf, 0.8)
+        waits = np.append(waits, drawn[random.random(count) < np.exp(-drawn / (17 * HOUR))])
+    return waits[:count]
+
+
+def _check(**ranges: tuple[float, float, float]) -> None:
+    for name, (value, low, high) in ranges.items():
+        if not low <= value <= high:
+            raise InputError(f"{name} must be from {low:g} to {high:,.0f}, not {value}")
+
+
+def _numbered(people: int) -> list[str]:
+    _check(people=(people, 1, 100_000))
+    return [f"synthetic-{number:0{len(str(people))}}" for number in range(1, people + 1)]
+
+
+def _generated(
+    model: str,
+    trace: Callable[[Random, int], dict[str, Any]],
+    names: list[str],
+    moves: int,
+    seed: int,
+    parameters: dict[str, Any],
+) -> SyntheticVisits:
+    check_seed(seed)
+    _check(moves=(moves, 1, min(_MOST_MOVES, _MOST_ROWS // len(names))))
+    frames = []
+    for number, name in enumerate(names):
+        random = np.random.default_rng([seed, number])
+        time = _START + pd.to_timedelta(np.append(0, _waits(random, moves).round().cumsum()), unit="s")
+        frames.append(pd.DataFrame({"person": name, "time": time.as_unit("s")} | trace(random, number)))
+    visits = pd.concat(frames, ignore_index=True).assign(synthetic=True)
+    summary = {
+        "synthetic": True,
+        "people": len(names),
+        "visits": len(visits),
+        "places": sum(frame.place.nunique() for frame in frames),
+        "parameters": {"model": model, "moves": moves} | parameters,
+        "seed": seed,
+        "version": __version__,
+    }
+    return SyntheticVisits(visits, summary)

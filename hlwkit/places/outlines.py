@@ -1,0 +1,75 @@
+"""Containers as shapes, for maps and GeoJSON."""
+
+import json
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from scipy.spatial import ConvexHull
+
+from hlwkit.encounters.merge import stable_order
+from hlwkit.files import replacing
+from hlwkit.formats import PathLike
+from hlwkit.places.person import PersonScales
+from hlwkit.places.scales import Scales
+from hlwkit.places.sphere import RADIUS, Floats, unwrapped
+
+_CORNERS = np.exp(2j * np.pi * np.arange(12) / 12)
+
+
+def outlines(person: PersonScales) -> Iterator[Floats]:
+    """An anticlockwise ring of longitude and latitude for each row of the person's container table.
+
+    It is the convex hull with a margin that grows with the level, so rings nest and a lone place has one.
+    Longitudes run on past ±180°, around home's.
+    """
+    lat, lon = person.visits.lat, person.visits.lon
+    for level, container in enumerate(person.model.containers[1:], 2):
+        members = np.split(stable_order(container), np.cumsum(np.bincount(container))[:-1])
+        for own, diameter in zip(members, person.diameters(level), strict=True):
+            margin = np.degrees((15 * (level - 1) + 0.04 * diameter) / RADIUS) * _CORNERS
+            east = unwrapped(lon[own], unwrapped(lon[own[:1]], lon[person.model.home]))[:, None]
+            stretch = 1 / np.cos(np.radians(lat[own, None].clip(-89, 89)))
+            around = np.stack([east + stretch * margin.real, lat[own, None] + margin.imag], axis=-1).reshape(
+                -1, 2
+            )
+            yield around[ConvexHull(around).vertices].clip([-720, -90], [720, 90])
+
+
+def write_geojson(result: Scales, path: PathLike) -> None:
+    """Write places as points and containers as polygons, which are cut at the date line as RFC 7946 asks."""
+    features = [feature for person in result.people for feature in _features(person)]
+    collection = {"type": "FeatureCollection", "synthetic": result.summary["synthetic"], "features": features}
+    with replacing(Path(path)) as temporary:
+        temporary.write_text(json.dumps(collection, allow_nan=False), encoding="utf-8")
+
+
+def _features(person: PersonScales) -> Iterator[dict[str, Any]]:
+    def feature(kind: str, coordinates: list[Any], properties: dict[str, Any]) -> dict[str, Any]:
+        geometry = {"type": kind, "coordinates": coordinates}
+        return {
+            "type": "Feature",
+            "geometry": geometry,
+            "properties": {"person": person.visits.person} | properties,
+        }
+
+    containers = zip(person.container_table().to_pylist(), outlines(person), strict=True)
+    for row, ring in reversed(list(containers)):  # Viewers draw in order, so the largest go first.
+        parts = (_west_of_180(-_west_of_180(-(ring + np.array([turn, 0])))) for turn in (0, -360, 360))
+        closed = [[np.vstack([part, part[:1]]).round(7).tolist()] for part in parts if len(part) > 2]
+        yield feature("MultiPolygon", closed, row)
+    for row in person.place_table().to_pylist():
+        yield feature("Point", [row.pop("lon"), row.pop("lat")], {"level": 1} | row)
+
+
+def _west_of_180(ring: Floats) -> Floats:
+    if (ring[:, 0] <= 180).all():
+        return ring
+    kept = []
+    for a, b in zip(ring, np.roll(ring, -1, axis=0), strict=True):
+        if a[0] <= 180:
+            kept.append(a)
+        if (a[0] <= 180) != (b[0] <= 180):
+            kept.append(a + (b - a) * (180 - a[0]) / (b[0] - a[0]))
+    return np.reshape(kept, (-1, 2))
