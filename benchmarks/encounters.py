@@ -80,8 +80,13 @@ def compare(path: Path) -> None:
     count = json.loads(ours.output)["encounters"]
     show("hlwkit encounters", ours, f"{count:,} encounters")
     show("find_encounters", python(API, path, repeats=2))
-    for name, code in PEERS.items():
-        if find_spec(name):
+    peers = dict(PEERS)
+    if path.suffix == ".csv":
+        peers["pandas on Arrow"] = PEERS["pandas"].replace(
+            "read(sys.argv[1],", "read(sys.argv[1], engine='pyarrow',"
+        )
+    for name, code in peers.items():
+        if find_spec(name.split()[0]):
             theirs = python(code, path, repeats=2)
             if int(theirs.output) != count:
                 sys.exit(f"{name} counts {theirs.output}")

@@ -36,8 +36,9 @@ def one_spelling(names: pa.Array) -> pa.Array:
     done = _matching(tidied, _CANONICAL)
     if done.all():
         return tidied
-    names = pc.if_else(done, tidied, names)
-    names = _replacing(names, _matching(names, r"[^\x00-\x7f]"), partial(normalize, "NFC"))
+    # pandas writes a column of whole numbers as 7.0 once one of its cells is empty.
+    names = pc.if_else(done, tidied, pc.replace_substring_regex(names, r"^(\d+)\.0+$", r"\1"))
+    names = _replacing(names, _matching(names, r"[^\x00-\x7f]"), partial(normalize, "NFKC"))
     return _replacing(names, ~done & _matching(names, f"^({ADDRESS_PATTERN})$"), canonical)
 
 

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple, TypeAlias, cast
 
+from hlwkit.durations import MICROS
 from hlwkit.errors import InputError
 from hlwkit.formats.airodump import is_airodump, read_airodump
 from hlwkit.formats.capture import read_capture
@@ -21,6 +22,7 @@ from hlwkit.formats.pcap import is_capture
 from hlwkit.formats.sociopatterns import is_sociopatterns, read_sociopatterns
 from hlwkit.formats.sources import find_sources, name_observers
 from hlwkit.formats.table import Table, read_table
+from hlwkit.formats.times import EARLIEST
 from hlwkit.formats.wigle import is_wigle, read_wigle
 
 if TYPE_CHECKING:
@@ -51,6 +53,8 @@ class Source(NamedTuple):
     observer: str
     """Stands in if the content names no observer."""
     options: ReadOptions
+    files_by_clock: dict[bool, str]
+    """Shared by the files of one observer: one with real dates, and one without."""
 
     def __str__(self) -> str:
         return str(self.content) if isinstance(self.content, File) else "the DataFrame"
@@ -60,23 +64,33 @@ class Source(NamedTuple):
         return isinstance(self.content, File) and self.content.path.is_dir()
 
     def read(self, account: Account) -> Chunks:
-        content, observer, options = self
+        content, observer, options, files_by_clock = self
         with blaming(self):
             if not isinstance(content, File):
                 yield from _read_table(open_dataframe(content, options), observer, options, account)
             elif self.is_log:
                 yield from read_log(content.path, options, account)
             else:
-                yield from _read_file(content, observer, options, account)
+                for chunk in _read_file(content, observer, options, account):
+                    if len(chunk.start):
+                        files_by_clock[bool(chunk.start[0] >= EARLIEST * MICROS)] = str(self)
+                    yield chunk
+        if len(files_by_clock) > 1:
+            raise InputError(
+                f"{files_by_clock[False]}: all its times lie near 1970, while {files_by_clock[True]} has "
+                "real dates: leave out the file whose clock was not set"
+            )
 
 
 def list_sources(data: Data, options: ReadOptions, account: Account) -> list[Source]:
     if hasattr(data, "iloc"):
-        return [Source(cast("pd.DataFrame", data), options.as_observer or "observer", options)]
+        return [Source(cast("pd.DataFrame", data), options.as_observer or "observer", options, {})]
     files = find_sources(map(Path, [data] if isinstance(data, str | os.PathLike) else data))
     if not files:
         raise InputError("no path was given")
-    return [Source(file, name, options) for file, name in name_observers(files, options, account).items()]
+    observers = name_observers(files, options, account)
+    clocks: dict[str, dict[bool, str]] = {name: {} for name in observers.values()}
+    return [Source(file, name, options, clocks[name]) for file, name in observers.items()]
 
 
 def read_detections(data: Data, options: ReadOptions, account: Account) -> Chunks:

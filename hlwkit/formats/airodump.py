@@ -1,6 +1,7 @@
 """airodump-ng's CSV: a table of access points, then one of stations."""
 
 import io
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from itertools import islice
 
@@ -17,6 +18,7 @@ from hlwkit.log.addresses import canonical
 from hlwkit.log.schema import Radio, Role
 
 _TABLES = {"bssid": (Radio.WIFI_AP, Role.ACCESS_POINT), "stationmac": (Radio.WIFI_STATION, Role.STATION)}
+_TIMES = ("firsttimeseen", "lasttimeseen")
 _COLUMNS = Columns({field: at for at, field in enumerate(("device", "time", "end", "rssi", "radio", "role"))})
 _NO_POWER = "-1"
 
@@ -30,7 +32,7 @@ def _header(line: str) -> tuple[str, list[str]] | None:
     if "seen" in line.lower():
         for delimiter in ",;\t|":
             names = [simplified(name) for name in split_line(line, delimiter)]
-            if names[0] in _TABLES and names[1:3] == ["firsttimeseen", "lasttimeseen"]:
+            if _TABLES.keys() & names and set(_TIMES) <= set(names):
                 return delimiter, names
     return None
 
@@ -57,10 +59,11 @@ def _rows(file: File, account: Account) -> Iterator[list[str]]:
             if header := _header(line):
                 delimiter, names = header
             elif names and any(fields := [field.strip() for field in split_line(line, delimiter)]):
-                if canonical(fields[0]):
-                    row = dict(zip(names, fields, strict=False))
-                    power = "" if row.get("power") == _NO_POWER else row.get("power", "")
-                    yield [*(row.get(name, "") for name in names[:3]), power, *_TABLES[names[0]]]
+                row = defaultdict(str, zip(names, fields, strict=False))
+                address = "stationmac" if "stationmac" in names else "bssid"
+                if canonical(row[address]):
+                    power = "" if row["power"] == _NO_POWER else row["power"]
+                    yield [row[address], *(row[time] for time in _TIMES), power, *_TABLES[address]]
                 elif not fields[0].startswith("#"):
                     account.count("no device", 1)
     if not names:

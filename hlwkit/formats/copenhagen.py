@@ -38,5 +38,5 @@ def read_copenhagen(
 
 
 def _marked(users: Labels, mark: int) -> Mask:
-    matches = pc.match_substring_regex(users.values, rf"^[-−–]{mark}([.,]0*)?$")
+    matches = pc.match_substring_regex(users.values, rf"^([-−–(]{mark}([.,]0*)?\)?|{mark}-)$")
     return np.asarray(matches.to_numpy(zero_copy_only=False)[users.codes])

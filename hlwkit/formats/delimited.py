@@ -26,7 +26,8 @@ _HEADER_WITHIN = 100
 
 
 def head_lines(head: bytes) -> list[bytes]:
-    if b"\0" in head[:1000]:
+    # Further on, a hidden network's name can hold zero bytes.
+    if b"\0" in head[:40]:
         raise InputError("it is not a capture, parquet or UTF-8 text: save a table as CSV UTF-8")
     if not head.removeprefix(BOM_UTF8).strip():
         raise InputError("it is empty")

@@ -16,7 +16,7 @@ from hlwkit.formats.containers import File
 from hlwkit.formats.detections import Account
 from hlwkit.formats.options import Format, ReadOptions
 from hlwkit.formats.sociopatterns import is_tij, keeps_beat
-from hlwkit.formats.table import Table
+from hlwkit.formats.table import SPREADSHEET_ERRORS, Table
 
 _FIELDS: dict[Format, tuple[str, ...]] = {
     "sociopatterns": ("time", "observer", "device"),
@@ -27,6 +27,7 @@ _WIDEST = 7
 _DELIMITERS = (None, ";", ",", "|")
 _NUMBER = re.compile(r"-?\d+([.,]\d*)?([eE][-+]?\d+)?")
 _PADDING = ' \t"'
+_NOT_A_COMMENT = f"^([^#%]|{'|'.join(map(re.escape, SPREADSHEET_ERRORS))})"
 _CHUNK_CHARACTERS = 1 << 22
 _NEARLY_ALL = 0.9
 
@@ -36,7 +37,8 @@ class Layout(NamedTuple):
     delimiter: str | None
     """None stands for any run of tabs and spaces."""
     title_lines: int
-    width: int
+    usual_width: int
+    widest: int
 
 
 def find_layout(lines: Sequence[str], options: ReadOptions) -> Layout | None:
@@ -74,7 +76,9 @@ def find_layout(lines: Sequence[str], options: ReadOptions) -> Layout | None:
                     "it has no header with a time and a device column: give --column time=NAME "
                     "--column device=NAME, or --format sociopatterns if its rows are `t i j`"
                 )
-    return Layout(format, delimiter, title_lines, max(_WIDEST, *map(len, rows)))
+    return Layout(
+        format, delimiter, title_lines, 0 if format == "one" else width, max(_WIDEST, *map(len, rows))
+    )
 
 
 def _split(line: str, delimiter: str | None) -> list[str]:
@@ -116,7 +120,9 @@ def open_headerless(file: File, layout: Layout) -> Table:
             while lines := text.readlines(_CHUNK_CHARACTERS):
                 rows = _split_all(pa.array(lines, pa.string()), layout.delimiter)
                 widths = pc.list_value_length(rows).to_numpy()
-                short, long = widths < len(fields), widths > layout.width
+                # An empty cell between runs of spaces shifts the fields after it.
+                short = (widths < max(len(fields), layout.usual_width)) & (widths != len(fields))
+                long = widths > layout.widest
                 account.count("too few fields", short.sum())
                 account.count("too many fields", long.sum())
                 rows = rows.filter(~short & ~long)
@@ -132,5 +138,5 @@ def open_headerless(file: File, layout: Layout) -> Table:
 
 def _split_all(lines: pa.Array, delimiter: str | None) -> pa.Array:
     lines = pc.ascii_rtrim(pc.ascii_ltrim(lines, _PADDING), f"\n{_PADDING}{delimiter or ''}")
-    lines = lines.filter(pc.match_substring_regex(lines, "^[^#%]"))
+    lines = lines.filter(pc.match_substring_regex(lines, _NOT_A_COMMENT))
     return pc.split_pattern(lines, delimiter) if delimiter else pc.ascii_split_whitespace(lines)

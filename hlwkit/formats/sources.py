@@ -20,6 +20,7 @@ _NOT_DATA = re.compile(
 _DATE_OR_PART = re.compile(
     r"(?<!\d)(19|20)\d\d([-_.]?(0[1-9]|1[0-2])[-_.]?[0-3]\d([-_T ]?\d\d([-_:.]?\d\d){0,2})?"
     r"|[-_](0[1-9]|1[0-2]))(?!\d)"
+    r"|_\d{5}(?=_\d{14})"  # Wireshark's ring buffer
     r"|(?<![a-z])(part|chunk|day|week|month)[-_. ]?\d+(-[0-9a-f]{8}-.*)?",
     re.IGNORECASE,
 )

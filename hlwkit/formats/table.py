@@ -29,7 +29,9 @@ _RADIO_NAMES = {simplified(radio): radio for radio in Radio} | {
     "wlan": Radio.WIFI_STATION,
     "ap": Radio.WIFI_AP,
 }
-_NO_DEVICE = pa.array(["", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NULL", "null", "None", "-"])
+SPREADSHEET_ERRORS = ["#N/A", "#DIV/0!", "#REF!", "#VALUE!", "#NAME?", "#NUM!"]
+_NO_OBSERVER = pa.array(["", "N/A", "n/a", "NaN", "nan", "NULL", "null", *SPREADSHEET_ERRORS])
+_NO_DEVICE = pa.array([*_NO_OBSERVER.to_pylist(), "NA", "None", "-"])
 
 
 class Table(NamedTuple):
@@ -72,6 +74,7 @@ def read_table(table: Table, observer: str, options: ReadOptions, account: Accou
             bad = start <= IMPOSSIBLE
             filled = _is_filled(Labels.of(written), _NO_DEVICE)
             batch = batch.pick(~bad | filled | _is_filled(device, _NO_DEVICE))  # Empty rows are not data.
+            bad = start == MISSING if table.dated else bad
             unreadable += int((bad & filled).sum())
             example = example or next((str(value) for value in written.filter(bad & filled)[:1]), "")
             batch = account.keep(batch, batch.start != MISSING, "no readable time")
@@ -80,7 +83,8 @@ def read_table(table: Table, observer: str, options: ReadOptions, account: Accou
         if batch.end is not batch.start:
             batch = account.keep(batch, batch.end >= batch.start, "an end before the start")
         batch = account.keep(batch, _is_filled(batch.device, _NO_DEVICE), "no device")
-        batch = account.keep(batch, _is_filled(batch.observer, _NO_DEVICE[:1]), "no observer")
+        if "observer" in wanted:
+            batch = account.keep(batch, _is_filled(batch.observer, _NO_OBSERVER), "no observer")
         usable += len(batch)
         yield batch
     if unreadable > rows:

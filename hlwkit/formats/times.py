@@ -22,13 +22,14 @@ IMPOSSIBLE = MISSING + 1
 """Stands for a time from an unset or broken clock."""
 
 # Real dates lie from 1990 to 2100, which keeps seconds, milliseconds and finer units apart by size.
-_EARLIEST, _LATEST = 631_152_000, 4_102_444_800
+EARLIEST, _LATEST = 631_152_000, 4_102_444_800
 _LONGEST_STUDY = 100_000_000
 _PER_SECOND = {"s": 1, "ms": 1000, "us": MICROS, "ns": 1000 * MICROS}
 _SPREADSHEET_1970, _SPREADSHEET_2100 = 25_569, 73_051
 
 _NUMBER = r"^[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?$"
 _GROUPED_NUMBER = r"^\d{1,3}([,.' \x{a0}\x{202f}]\d{3}){3,}$"
+_THOUSANDS_OR_DECIMALS = r"^\s*(\d{1,3}([,.]\d{3}){0,2})?\s*$"
 _ROUNDED_NUMBER = re.compile(r"\d([.,]\d{0,6})?e\+?(09|9|1\d)", re.IGNORECASE)
 _CLOCK = r"^(?P<before>.*?)(?P<hour>\d\d?):(?P<minute>\d\d)(?::(?P<second>\d\d(?:[.,]\d+)?))?(?P<after>.*)$"
 _DAY_OR_MONTH_FIRST = r"(?:^|[^\d/.:-])(?P<first>\d\d?)[/.-] ?(?P<second>\d\d?)[/.-] ?\d\d"
@@ -90,18 +91,24 @@ class TimeReader:
             return _scaled(numbers, _PER_SECOND[self._options.time_unit])
         low, high = known.min(), known.max()
         for per_second in _PER_SECOND.values():
-            if _EARLIEST * per_second <= low and high < _LATEST * per_second:
+            if EARLIEST * per_second <= low and high < _LATEST * per_second:
                 return _scaled(numbers, per_second)
-        if low >= _SPREADSHEET_1970 and high < _SPREADSHEET_2100 and high - low < 3650 and (known % 1).any():
+        days = known[np.abs(known - _SPREADSHEET_1970) >= 2]  # Less any from a clock that was never set.
+        if (
+            low > _SPREADSHEET_1970 - 2
+            and high < _SPREADSHEET_2100
+            and (days % 1).any()
+            and np.ptp(days) < 3650
+        ):
             raise InputError(
-                f"times such as {known[0]} could be a spreadsheet's days, or seconds: "
+                f"times such as {days[0]} could be a spreadsheet's days, or seconds: "
                 "say which with --time-unit days or --time-unit s"
             )
-        if np.mean((known > _LONGEST_STUDY) & (known < _EARLIEST)) > 0.1:
+        if np.mean((known > _LONGEST_STUDY) & (known < EARLIEST)) > 0.1:
             raise InputError("its times are neither Unix times nor seconds into a study: give --time-unit")
         micros = _scaled(numbers, 1)
         for per_second in list(_PER_SECOND.values())[1:]:
-            rows = numbers >= _EARLIEST * per_second
+            rows = numbers >= EARLIEST * per_second
             micros[rows] = _scaled(numbers[rows], per_second)
         return micros
 
@@ -112,6 +119,14 @@ class TimeReader:
             raise InputError(
                 f"a spreadsheet has rounded its times to values such as {rounded[0]}: export all their digits"
             )
+        if self._options.time_unit is None and all(
+            pc.all(pc.match_substring_regex(rows, _THOUSANDS_OR_DECIMALS)).as_py() for rows in (head, text)
+        ):
+            for doubtful in text.filter(pc.match_substring_regex(text, "[,.]"))[:1]:
+                raise InputError(
+                    f"times such as {doubtful} could have thousands separators or decimals: "
+                    "save them without separators, or give --time-unit s if they are decimals"
+                )
         for plain in (pa.int64(), pa.float64(), pa.timestamp("us", "UTC"), pa.timestamp("us")):
             with suppress(pa.ArrowInvalid):
                 head.cast(plain)  # A cast that fails is slow, so try a few rows first.
@@ -174,7 +189,7 @@ class TimeReader:
         return self._date_order == "dmy"
 
     def _plausible(self, micros: Integers) -> Integers:
-        earliest, latest = _EARLIEST * MICROS, _LATEST * MICROS
+        earliest, latest = EARLIEST * MICROS, _LATEST * MICROS
         if len(micros) and earliest <= micros.min() and micros.max() < latest:
             real = None
         else:

@@ -50,7 +50,8 @@ def _devices(chunk: pa.Table, account: Account) -> pa.Table:
     device_class = pa.scalar("")
     if "role" in chunk.column_names:
         # The app keeps a Bluetooth device's class under Frequency; other writers put megahertz there.
-        device_class = pc.replace_substring_regex(chunk["role"].cast(pa.string()), r"^24\d\d(\d\d\d)?$", "")
+        digits = pc.replace_substring_regex(chunk["role"].cast(pa.string()), r"\.0$|\D", "")
+        device_class = pc.replace_substring_regex(digits, r"^24\d\d(\d\d\d)?$", "")
     role = pc.if_else(pc.equal(kind, "WIFI"), Role.ACCESS_POINT.value, device_class)
     columns = {name: chunk[name] for name in chunk.column_names} | {"radio": radio, "role": role}
     return pa.table(columns).filter(is_device)

@@ -12,7 +12,7 @@ from hlwkit.log.manifest import Manifest
 from hlwkit.log.pseudonyms import load_key
 from hlwkit.log.schema import Coverage, Detection, Mount
 from hlwkit.log.writer import LogWriter
-from tests.formats.samples import AIRODUMP, ALL, TABLE, TIJ, WIGLE
+from tests.formats.samples import AIRODUMP, ALL, TABLE, WIGLE
 
 
 @pytest.fixture
@@ -118,7 +118,7 @@ def test_a_refused_import_leaves_the_log_untouched(save, log, name, content, opt
     hlwkit.import_files(save("ann.csv", AIRODUMP), log)
     before = snapshot(log)
     with pytest.raises(hlwkit.HlwkitError, match=cause):
-        hlwkit.import_files([save("good.txt", TIJ), save(name, content)], log, **options)
+        hlwkit.import_files([save("good.txt", WIGLE), save(name, content)], log, **options)
     assert snapshot(log) == before
 
 

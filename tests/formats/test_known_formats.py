@@ -39,6 +39,7 @@ TIJ_CONTACTS = [("007", "2", 80, 100), ("1", "2", 0, 3640), ("1", "2", 7240, 726
         TIJ.replace("\n", " 3A Teachers\n"),
         "Contacts\n\n# of day one\n" + TIJ.replace("\n", "\r\r"),
         "# t i j\n" + TIJ.replace(" ", "\t"),
+        "t,i,j\n" + TIJ.replace(" ", ",").replace("\n", ".0\n"),
         "t,i,j\n" + TIJ.replace(" ", ","),
         "".join(reversed(TIJ.splitlines(keepends=True))) + TIJ,
     ],
@@ -58,6 +59,12 @@ def test_format_overrules_the_content(read):
 
 def test_haggle_contacts_are_directed(read):
     assert contacts(read(HAGGLE)) == [("1", "2", 100, 200), ("1", "2", 3800, 3900), ("2", "1", 150, 150)]
+
+
+@pytest.mark.parametrize("row", ["\t2\t7\t8\t9\t10", "#N/A\t2\t7\t8\t1\t0", "3\t2\t7"])
+def test_a_spoilt_row_of_a_list_is_counted(read, row):
+    found = read(f"{row}\n{HAGGLE * 9}")
+    assert (contacts(found), sum(found.summary["left_out"].values())) == (contacts(read(HAGGLE)), 1)
 
 
 def test_a_one_link_stays_up_until_each_up_has_its_down(read):
@@ -147,7 +154,7 @@ def test_an_archive_is_a_folder(tmp_path):
         ("when badge room\n20 1 2\n40 1 2\n", None, "no header with a time"),
         ("1700000000,00:11:22:33:44:55,-70\n", None, "no header"),
         ("2 C M1 p1 p2 100\n", "one", "CONN"),
-        (WIGLE.replace("2026", "1970"), None, "none of its rows|no usable rows|not a real date"),
+        (WIGLE.replace("2026", "1970"), None, "5 had an impossible date"),
         *((TABLE, format, "") for format in ("pcap", "one", "haggle", "sociopatterns", "wigle", "airodump")),
         (gzip.compress(TABLE.encode() * 99)[:-20], None, "cut off"),
         (gzip.compress(TIJ.encode() * 99)[:-20], None, "cut off"),
@@ -159,7 +166,7 @@ def test_an_archive_is_a_folder(tmp_path):
     ],
 )
 def test_what_cannot_be_read_is_named_with_the_cause(read, content, format, cause):
-    with pytest.raises(hlwkit.InputError, match=rf"ann\.csv: .*({cause})") as error:
+    with pytest.raises(hlwkit.InputError, match=rf"ann\.csv: .*{cause}") as error:
         read(content, format=format)
     assert "11:22" not in str(error.value)
 

@@ -39,6 +39,7 @@ def assert_clean(found, left_out=None):
         CLEAN.replace("time,mac", "# Time (UTC),MAC Address"),
         "# " + CLEAN.replace(",", " "),
         CLEAN.encode().replace(b"-70", b"caf\xe9,", 1),
+        CLEAN.replace("-70", "\0" * 32),
         CLEAN.replace("-70", "-70,"),
         CLEAN.replace(",-70", "", 1),
         CLEAN.replace("-70", '"two\nlines"', 1),
@@ -98,6 +99,13 @@ def test_times_without_a_zone_take_the_given_one_and_say_so(read):
     assert "Europe/Prague" in found.summary["notes"][0]
 
 
+def test_a_whole_file_from_an_unset_clock_does_not_join_real_dates(tmp_path):
+    (tmp_path / "ann_1970-01-01.csv").write_text("time,mac\n1970-01-01 00:01:00,a\n")
+    (tmp_path / "ann_2024-03-02.csv").write_text(CLEAN)
+    with pytest.raises(hlwkit.InputError, match=r"ann_1970-01-01\.csv: all its times lie near 1970"):
+        hlwkit.find_encounters(tmp_path)
+
+
 def test_a_spreadsheets_days_are_read_on_request(read):
     found = read("time,device\n45353.5208912037,a\n", time_unit="days")
     assert found.table.start[0] == MOMENTS[1]
@@ -133,6 +141,8 @@ def test_unusable_rows_are_counted_by_reason(read, row, reason):
         ("time,mac\n10:00:01,a\n", "not a real date"),
         ("time,mac\n1.71E+09,a\n", "rounded"),
         ("time,mac\n45353.52,a\n", "--time-unit"),
+        ("time,mac\n25569.04,a\n45353.52,a\n", "--time-unit"),
+        ("time;mac\n900;a\n1,200;a\n", "thousands separators"),
         ("time,mac\n2024-02-01 10:00 CST,a\n", "--timezone"),
         (CLEAN.replace("-70", '"loud', 1), "quotation mark"),
         (CLEAN.replace("time,mac", "mac,time"), "an address"),
@@ -152,6 +162,7 @@ def test_a_file_that_cannot_be_read_is_named_with_the_cause(read, content, cause
         (["u1.csv", "u2.csv", "README.md"], False, ["u1", "u2"]),
         (["2024-03-01.csv", "2024-03-02.csv"], False, ["study"]),
         (["ann_20240301.csv", "ann_20240302.csv", "bo_20240301.csv"], False, ["ann", "bo"]),
+        (["door_00001_20240301120000.csv", "door_00002_20240301130000.csv"], False, ["door"]),
         (["u1/bt.csv", "u2/bt.csv"], True, ["u1/bt", "u2/bt"]),
         (["2024-03-01/bt.csv", "2024-03-02/bt.csv"], False, ["bt"]),
         (["part-0.parquet", "part-1.parquet"], True, ["study"]),
