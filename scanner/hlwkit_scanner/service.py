@@ -1,6 +1,5 @@
 """Running the scan under systemd, as the user who installs it."""
 
-import getpass
 import os
 import subprocess
 import sys
@@ -14,6 +13,7 @@ from hlwkit_scanner.settings import ScanSettings
 
 UNIT = Path("/etc/systemd/system/hlwkit.service")
 _SYSTEMD_IS_RUNNING = Path("/run/systemd/system")
+_NO_SYSTEMD = "this machine does not run systemd: start `hlwkit scan --keep-trying` at login"
 _CAPABILITIES = {Radio.WIFI_AP: {"CAP_NET_ADMIN"}, Radio.WIFI_STATION: {"CAP_NET_ADMIN", "CAP_NET_RAW"}}
 
 _TEMPLATE = """\
@@ -49,12 +49,14 @@ WantedBy=multi-user.target
 
 def service_unit(settings: ScanSettings) -> str:
     """Return the systemd unit that runs this scan from boot on."""
+    if sys.platform != "linux":
+        raise HlwkitError(_NO_SYSTEMD)
     if settings.duration is not None:
         raise InputError("a service runs until it is removed: leave out --duration")
     # The colon stops systemd from expanding $NAME in the arguments.
     command = [f":{sys.executable}", "-P", "-m", "hlwkit", "scan", *_arguments(settings)]
     return _TEMPLATE.format(
-        user=getpass.getuser(),
+        user=os.getuid(),
         folder=_quoted(_absolute(settings.folder)),
         command=" ".join(map(_quoted, command)),
         capabilities=" ".join(sorted({c for radio in settings.wanted for c in _CAPABILITIES.get(radio, ())})),
@@ -121,7 +123,7 @@ def _quoted(text: str) -> str:
 
 def _require_systemd() -> None:
     if not _SYSTEMD_IS_RUNNING.is_dir():
-        raise HlwkitError("this machine does not run systemd: start `hlwkit scan --keep-trying` at login")
+        raise HlwkitError(_NO_SYSTEMD)
 
 
 def _as_root(*command: str, text: str = "") -> None:

@@ -48,7 +48,7 @@ class FastClock(Clock):
         return self.synced
 
     def sleep(self, seconds):
-        time.sleep(0.001)
+        pass
 
 
 def run_fast(folder, windows, heard_in, clock=None, notify=lambda line: None, **options):

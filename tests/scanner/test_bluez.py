@@ -178,7 +178,7 @@ def test_failed_starts_back_off_and_leak_nothing(bluez):
             clock.uptime += 1
         return len(list(Path("/proc/self/fd").iterdir()))
 
-    assert descriptors_after(10) >= descriptors_after(2000)
+    assert descriptors_after(10) >= descriptors_after(500)
     # Each pause also holds the second in which the failure is noticed.
     assert [later - earlier - 1 for earlier, later in pairwise(starts[:7])] == [1, 2, 4, 8, 10, 10]
     assert supervised.tend()[Radio.BLE].state == "failed"

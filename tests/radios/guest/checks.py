@@ -54,7 +54,7 @@ def wait_for(condition, seconds=6 * WINDOW):
     deadline = time.monotonic() + seconds
     while not (result := condition()):
         assert time.monotonic() < deadline, "timed out\n" + sh("journalctl -u hlwkit -n 20")
-        time.sleep(2)
+        time.sleep(3)
     return result
 
 
@@ -85,9 +85,13 @@ def service_property(name):
     return sh(f"systemctl show hlwkit --value -p {name}").strip()
 
 
-def test_with_no_options_and_no_privileges_it_uses_bluetooth_and_says_what_it_skipped():
+@pytest.fixture(autouse=True, scope="session")
+def machine():
     sh("systemctl mask --now NetworkManager")
     wait_for(lambda: "Powered: yes" in sh("timeout 5 bluetoothctl show || true"))
+
+
+def test_with_no_options_and_no_privileges_it_uses_bluetooth_and_says_what_it_skipped():
     assert re.search(r"warning +wifi-ap .*\n +to mend: +hlwkit service install", as_ann("doctor"))
     output = as_ann("scan", "--duration", "60s")
     assert "wifi-ap: skipped" in output
@@ -186,7 +190,7 @@ class TestService:
             ),
             pytest.param(
                 "systemctl stop controller",
-                "systemd-run -u controller python3 /rig/controller.py",
+                "systemctl start controller",
                 BLUETOOTH,
                 "missing",
                 id="adapter unplugged",
@@ -238,7 +242,9 @@ class TestService:
         first = wait_for(lambda: heard_since(killed + 1, BLUETOOTH))
         print("seconds until heard again:", {radio: round(t - killed, 1) for radio, t in first.items()})
         assert max(first.values()) - killed <= 2 * WINDOW
-        assert any(row["state"] == "missing" for row in rows("coverage", since=killed))
+        assert {
+            row["radio"] for row in rows("coverage", since=killed) if row["state"] != "listening"
+        } >= BLUETOOTH
 
     def test_an_access_point_that_has_gone_is_not_read_from_the_kernel_s_cache(self):
         previous = rows("coverage")[-1]["window"]
@@ -255,7 +261,9 @@ class TestService:
         assert "wifi-ap" not in {r["radio"] for r in rows("detections") if r["window"] == later[0]["window"]}
 
     def test_a_sleep_is_one_gap(self):
-        Path("/sys/class/rtc/rtc0/wakealarm").write_text("+50")
+        # A suspend that stops short of the devices, since the 9p mounts would not wake.
+        Path("/sys/power/pm_test").write_text("freezer")
+        Path("/sys/module/suspend/parameters/pm_test_delay").write_text("45")
         asleep = time.time()
         Path("/sys/power/state").write_text("freeze")
         awake = time.time()

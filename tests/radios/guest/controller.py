@@ -39,10 +39,9 @@ emulator = socket.socket(socket.AF_UNIX)
 emulator.connect("/tmp/bt-server-bredrle")
 kernel = os.open("/dev/vhci", os.O_RDWR)
 os.write(kernel, b"\xff\x00")
-os.read(kernel, 4)
 
 
-def send(packet):
+def inject(packet):
     with suppress(OSError):  # The kernel takes nothing while the adapter is off.
         os.write(kernel, packet)
 
@@ -61,24 +60,25 @@ while True:
         elif command.startswith(RESET):
             scanning, inquiry_end = False, None
         next_round = time.monotonic() + 0.2
-        emulator.sendall(command)
+        if command[0] != 0xFF:  # The kernel's answer to the line that made the adapter; it may come late.
+            emulator.sendall(command)
     if emulator in readable:
         pending += emulator.recv(4096)
         # The kernel wants one whole event per write.
         while len(pending) >= 3 and len(pending) >= (size := 3 + pending[2]):
             packet, pending = pending[:size], pending[size:]
             if ending_inquiry and packet[1] == INQUIRY_COMPLETE:
-                send(event(INQUIRY_COMPLETE, b"\x00"))
+                os.write(kernel, event(INQUIRY_COMPLETE, b"\x00"))
             elif ending_inquiry and packet[1] == COMMAND_COMPLETE and packet[4:6] == INQUIRY_CANCEL[1:]:
                 ending_inquiry = False
             else:
-                send(packet)
+                os.write(kernel, packet)  # Fails if the kernel gave up waiting; systemd then replugs us.
     if inquiry_end and time.monotonic() >= inquiry_end:
         inquiry_end, ending_inquiry = None, True
         emulator.sendall(INQUIRY_CANCEL + b"\x00")
     if time.monotonic() >= next_round:
         next_round = time.monotonic() + 0.5
         for device in ADVERTISERS if scanning else ():
-            send(advert(*device))
+            inject(advert(*device))
         for device in DISCOVERABLE if inquiry_end else ():
-            send(inquiry_result(*device))
+            inject(inquiry_result(*device))

@@ -12,9 +12,10 @@ echo 'ann ALL=(ALL) NOPASSWD: ALL' > /etc/sudoers.d/ann
 echo "127.0.0.1 localhost $(uname -n)" > /etc/hosts
 
 modprobe hci_vhci
-systemd-run -q -u btvirt btvirt -s
-systemd-run -q -u controller -p Restart=on-failure python3 /rig/controller.py
-systemctl start bluetooth
+systemd-run -q -u btvirt --nice=-20 btvirt -s
+printf '%s\n' '[Service]' 'ExecStart=python3 /rig/controller.py' Restart=on-failure RestartSec=1 Nice=-20 \
+  > /run/systemd/system/controller.service
+systemctl start bluetooth controller
 
 modprobe mac80211_hwsim radios=4
 udevadm settle
@@ -28,4 +29,4 @@ systemd-run -q -u stations ip netns exec air python3 /rig/stations.py
 ip link set wlan0 up
 
 mapfile -t arguments < /out/arguments
-python -m pytest -v -s -p no:cacheprovider --color=no --tb=short "${arguments[@]}"
+python -m pytest -v -s -p no:cacheprovider --color=no --tb=short --maxfail=5 "${arguments[@]}"
