@@ -117,16 +117,19 @@ def reads_detections(command: Callable[..., None], without: Sequence[str] = ()) 
     return with_input
 
 
-class _NoPandas:
+@dataclass
+class _Hiding:
+    libraries: tuple[str, ...]
+
     def find_spec(self, name: str, path: object = None, target: object = None) -> None:
-        if name == "pandas":
+        if name in self.libraries:
             raise ModuleNotFoundError(name)
 
 
 @contextmanager
-def without_pandas() -> Iterator[None]:
-    """pyarrow imports pandas whenever it can, which would double a small job's time and memory."""
-    finder = _NoPandas()
+def without(*libraries: str) -> Iterator[None]:
+    """pyarrow imports pandas whenever it can, and numba scipy, which would double a small job's cost."""
+    finder = _Hiding(libraries)
     sys.meta_path.insert(0, finder)
     try:
         yield

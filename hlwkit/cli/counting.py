@@ -15,7 +15,7 @@ from hlwkit.cli.common import (
     print_table,
     reads_detections,
     say,
-    without_pandas,
+    without,
 )
 from hlwkit.cli.workers import Scheduler, workers
 from hlwkit.durations import spell
@@ -26,7 +26,7 @@ app = typer.Typer()
 
 @app.command(epilog="Example: hlwkit encounters logs/ --out encounters.csv")
 @reads_detections
-@without_pandas()
+@without("pandas")
 def encounters(
     data: Input,
     out: Annotated[Path | None, Option(help="Write the encounters to a .parquet or .csv file.")] = None,

@@ -1,5 +1,6 @@
 """Commands that find places and scales in GPS traces, and that generate such traces."""
 
+import gc
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -20,7 +21,7 @@ from hlwkit.cli.common import (
     print_table,
     progress_bar,
     say,
-    without_pandas,
+    without,
 )
 from hlwkit.errors import InputError
 from hlwkit.files import check_writable
@@ -95,7 +96,7 @@ def _close(summary: dict[str, Any], written: list[Path]) -> None:
 
 
 @app.command(epilog="Example: hlwkit stops Timeline.json --out stays.csv --places places.csv")
-@without_pandas()
+@without("pandas", "scipy")
 def stops(
     paths: Paths,
     out: Annotated[Path | None, Option(help="Write the stays to a .csv or .parquet file.")] = None,
@@ -114,6 +115,7 @@ def stops(
     json: Json = False,
 ) -> None:
     """Find stays and places in GPS traces, by the Infostop method."""
+    gc.set_threshold(1_000_000)  # Imports are most of this command, and leave the collector little to find.
     from hlwkit.places.stops import find_stops
 
     written = _check_outputs(paths, (out, _TABLES), (places, _TABLES))
@@ -122,6 +124,7 @@ def stops(
         accuracy=accuracy, seed=seed, as_person=as_person, columns=parse_columns(column or []),
         timezone=timezone, date_order=date_order, time_unit=time_unit,
     )  # fmt: skip
+    gc.freeze()
     _write(out, result.stay_table)
     _write(places, result.place_table)
     if json:

@@ -52,7 +52,7 @@ class CutSearch:
 @lru_cache(4)
 def _logarithms(bits: int) -> Floats:
     """Of every count below 2^bits. That of 0 is only ever multiplied by 0."""
-    return np.log(np.arange(1 << bits).clip(1)).astype(np.float64)
+    return np.asarray(np.log(np.arange(1 << bits).clip(1)))
 
 
 @kernel

@@ -1,9 +1,9 @@
 """Places: Infomap's modules in the network of stays that lie near each other."""
 
 import numpy as np
-from scipy.spatial import KDTree
 
 from hlwkit.formats.detections import Account, Integers
+from hlwkit.kernels import kernel
 from hlwkit.places.extras import require
 from hlwkit.places.sphere import RADIUS, Floats, by_first_appearance, to_vectors
 
@@ -12,25 +12,56 @@ _FEW_LINKS, _LINKS_PER_STAY = 200_000, 20
 
 def group_stays(lat: Floats, lon: Floats, radius: float, seed: int, account: Account) -> Integers:
     """Each stay's place, numbered by first appearance."""
+    if not len(lat):
+        return np.zeros(0, np.int64)
     points = RADIUS * to_vectors(lat, lon)
+    points = points[:, np.argsort(np.abs(points).mean(axis=0))]  # The most nearly vertical axis comes last.
+    room = np.empty((_FEW_LINKS + _LINKS_PER_STAY * len(points), 2), np.int64)
     # Years of stays at one home would all link to each other, so crowded stays are merged on a grid first.
-    for grid in (0, radius / 16, radius / 8, radius / 4):
+    # On the coarsest grid a node has at most 32 neighbours, so its links always fit.
+    for grid in (0, radius / 16, radius / 8, radius / 4, radius / 2):
         snapped = np.round(points / grid) * grid if grid else points
-        nodes, node_of, counts = np.unique(snapped, axis=0, return_inverse=True, return_counts=True)
-        tree = KDTree(nodes)
-        if (tree.count_neighbors(tree, radius) - len(nodes)) / 2 <= _FEW_LINKS + _LINKS_PER_STAY * len(
-            points
-        ):
+        banded = np.column_stack([snapped[:, 0] // radius, snapped[:, 1], snapped[:, 0], snapped[:, 2]])
+        nodes, node_of, counts = np.unique(banded, axis=0, return_inverse=True, return_counts=True)
+        links = room[: _link(nodes, radius, room)]
+        if len(links) < len(room):
             break
     if grid:
         account.note(
             f"Stays are crowded, so they were rounded to {grid:.2g} m before being grouped into places."
         )
-    links = tree.query_pairs(radius, output_type="ndarray")
     module = np.arange(len(nodes))
     for node, number in _modules(links, counts[links].max(axis=1), seed).items():
         module[node] = len(nodes) + number
     return by_first_appearance(module[node_of.ravel()])[0]
+
+
+@kernel
+def _link(nodes: Floats, radius: float, room: Integers) -> int:
+    """Fill `room` with the pairs within `radius`, and count them. Rows are sorted, and read band, y, x, z."""
+    count = in_next_band = 0
+    for i in range(len(nodes)):
+        band, y = nodes[i, 0], nodes[i, 1]
+        while in_next_band < len(nodes) and (nodes[in_next_band, 0], nodes[in_next_band, 1]) < (
+            band + 1,
+            y - radius,
+        ):
+            in_next_band += 1
+        for step in range(2):
+            j = in_next_band if step else i + 1
+            while j < len(nodes) and nodes[j, 0] == band + step and nodes[j, 1] <= y + radius:
+                square = (
+                    (nodes[j, 1] - y) ** 2
+                    + (nodes[j, 2] - nodes[i, 2]) ** 2
+                    + (nodes[j, 3] - nodes[i, 3]) ** 2
+                )
+                if square <= radius**2:
+                    room[count, 0], room[count, 1] = i, j
+                    count += 1
+                    if count == len(room):
+                        return count
+                j += 1
+    return count
 
 
 def _modules(links: Integers, weights: Integers, seed: int) -> dict[int, int]:
