@@ -75,7 +75,8 @@ def gather(net: Network, carrier: int, peer: int, deliveries: bool) -> int:
 @kernel
 def _by_predictability(net: Network, carrier: int, peer: int, count: int) -> int:
     offers, table, kept = net.offers, net.table, 0
-    ours, theirs = prophet.fading(net, carrier), prophet.fading(net, peer)
+    # Entries that are equal but were aged in different steps must not be told apart by rounding.
+    ours, theirs = prophet.fading(net, carrier) * (1 + 1e-9), prophet.fading(net, peer)
     for at in range(count):
         destination = offers[at].copy.destination
         predictability = table[peer, destination] * theirs

@@ -235,12 +235,12 @@ def _scan_spacings(found: Encounters, pairs: Pairs, sightings: Intervals) -> Flo
     for at, code in enumerate(tracks.tolist()):
         who, radio = divmod(code, len(RADIOS))
         listening = found.listening_of(who, radio)
-        if listening.has_coverage or not has_lengths[at]:
-            spacings[at] = listening.spacing or 0
-        if spacings[at] and who == EVERYONE:
-            # A list of snapshots may be finer than any radio's scans.
-            steps = np.diff(distinct(sightings.start[track == at]))
-            spacings[at] = min(spacings[at], np.median(steps) / MICROS if len(steps) else 0)
+        if has_lengths[at] and not listening.has_coverage:
+            continue
+        spacings[at] = listening.spacing or np.inf
+        # A list of snapshots may be finer than any radio's scans.
+        if who == EVERYONE and len(steps := np.diff(distinct(sightings.start[track == at]))):
+            spacings[at] = min(spacings[at], np.median(steps) / MICROS)
     return np.asarray(np.where(spacings <= _SLOWEST_SCANS, spacings, 0)[track])
 
 
