@@ -1,6 +1,6 @@
 """Running everything that the paper simulated."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -10,6 +10,7 @@ import pandas as pd
 from hlwkit.durations import DAY, HOUR
 from hlwkit.kernels import Jobs, Progress, check_seed, map_in_order, no_progress
 from hlwkit.paper.claims import Claim, judge_claims
+from hlwkit.paper.delivery import deliver, judge_delivery
 from hlwkit.paper.runs import Outcome, run
 from hlwkit.stats.frequency import Floats
 from hlwkit.version import __version__
@@ -41,6 +42,8 @@ class Reproduction:
     outcomes: list[Outcome]
     table: pd.DataFrame
     """One row per run and length."""
+    delivery: pd.DataFrame
+    """One row per routing run and protocol."""
     traces: dict[str, Floats]
     claims: list[Claim]
     seed: int
@@ -80,13 +83,26 @@ def reproduce(
     populations = [
         Population(walk, plan.walkers, 1.0, steps, seed, number) for number, walk in enumerate(walks)
     ]
+    carriers = [
+        replace(population, steps=round(days * DAY))
+        for population in populations
+        if population.walk.beta == TYPICAL_BETA
+        for days in plan.days[-2:]
+    ]
+    total = len(populations) + len(carriers)
     outcomes: list[Outcome] = []
     for done, own in enumerate(map_in_order(partial(run, cuts=plan.days), populations, jobs), start=1):
         outcomes += own
-        progress(done / len(populations))
+        progress(done / total)
+    deliveries = []
+    for done, rows in enumerate(map_in_order(deliver, carriers, jobs), start=len(populations) + 1):
+        deliveries.append(rows)
+        progress(done / total)
+    delivery = pd.concat(deliveries, ignore_index=True)
     table = pd.DataFrame([each.walk.parameters() | {"days": each.days} | each.figures for each in outcomes])
     traces = {model: _trace(Walk(model, beta=TYPICAL_BETA), seed) for model in ("lw", "hlw")}
-    return Reproduction(plan, outcomes, table, traces, judge_claims(table), seed)
+    claims = judge_claims(table) + judge_delivery(delivery)
+    return Reproduction(plan, outcomes, table, delivery, traces, claims, seed)
 
 
 def _trace(walk: Walk, seed: int) -> Floats:

@@ -5,6 +5,7 @@ from matplotlib import colormaps
 
 from hlwkit.paper.reproduction import TRACE_HOURS, TYPICAL_BETA, Reproduction
 from hlwkit.paper.runs import DISTANCES, NEAR, RANKS, Outcome
+from hlwkit.report.delivery import delivery_panels
 from hlwkit.report.figures import INK, MODEL_COLOURS, Panel, drawing, log_scale
 from hlwkit.walks.mean_field import predicted_k, rank_profile
 from hlwkit.walks.models import MODELS, PAPER_SIDE
@@ -28,6 +29,7 @@ def sections_of(result: Reproduction) -> dict[str, list[Panel]]:
         "Who is met once": _once(typical, grid),
         "Contact frequency": _frequency(typical, grid, longest),
         "Distance from home, and the mean-field theory": _mean_field(typical, grid),
+        "Routing": delivery_panels(result.delivery, TYPICAL_BETA),
     }
 
 
