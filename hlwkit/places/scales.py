@@ -119,6 +119,8 @@ def fit_scales(
         "people": rows,
         "pooled_lengths": pooled and pooled.summary(),
     }
+    if levels:
+        reading.account.note("The number of levels was asked for. A level whose p is large may be chance.")
     from_fixes = any(trace.place is None for trace in reading.traces)
     parameters = {"significance": significance, "surrogates": rule.surrogates, "levels": levels}
     return Scales(

@@ -5,6 +5,7 @@ from typing import Any
 from urllib.parse import urlsplit
 
 import numpy as np
+from jinja2.utils import htmlsafe_json_dumps
 
 from hlwkit.errors import InputError
 from hlwkit.places.extras import require
@@ -43,13 +44,14 @@ def check_map(tiles: str | None) -> tuple[str, str]:
     return url, f"{parts.scheme}://{parts.netloc}"
 
 
-def embedded_maps(people: list[PersonScales], tile_url: str) -> tuple[str, list[dict[str, Any]]]:
+def embedded_maps(people: list[PersonScales], tile_url: str) -> tuple[str, list[str]]:
     """Bokeh's own scripts, and a document for each person."""
     from bokeh.embed import json_item
     from bokeh.resources import Resources
 
     scripts = Resources(mode="inline", components=["bokeh", "bokeh-widgets"], log_level="warn").render_js()
-    return scripts, [dict(json_item(_map(person, tile_url))) for person in people]
+    # Jinja's own filter sorts keys, which would put references before what they refer to.
+    return scripts, [htmlsafe_json_dumps(json_item(_map(person, tile_url))) for person in people]
 
 
 def _mercator(lon: Floats, lat: Floats) -> tuple[Floats, Floats]:
@@ -91,7 +93,8 @@ def _map(person: PersonScales, tile_url: str) -> Any:
         plot.add_tile(models.WMTSTileSource(url=tile_url, attribution=credit, max_zoom=19))
     _draw_containers(plot, person)
     _draw_places(plot, person, x, y)
-    plot.legend.update(click_policy="hide", location="top_left", label_text_font_size="12px")
+    plot.legend.update(click_policy="hide", ncols=6, label_text_font_size="12px", spacing=12, margin=4)
+    plot.add_layout(plot.legend[0], "below")
 
     ground = models.Range1d(start=0, end=(view[1] - view[0]) / np.cosh(np.mean(view[2:]) / _MERCATOR_RADIUS))
     plot.add_layout(ScaleBar(range=ground, unit="m", location="bottom_left", bar_length=0.15))
@@ -122,7 +125,7 @@ def _draw_containers(plot: Any, person: PersonScales) -> None:
         colour = scale_colour(level["level"] - 1)
         shapes = plot.patches(
             "xs", "ys", source=table[table.level == level["level"]], color=colour, fill_alpha=0.13,
-            line_width=1.5, legend_label=f"Level {level['level']}: up to {length(level['size'])} across",
+            line_width=1.5, legend_label=f"Level {level['level']}: up to {length(level['size'])}",
         )  # fmt: skip
         tip = [(f"Level {level['level']}", "container @container: @places places, @visits visits, @across")]
         attachment: Any = ("left", "right", "below")[level["level"] % 3]

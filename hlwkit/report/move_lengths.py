@@ -21,7 +21,7 @@ def length_panels(people: Sequence[PersonScales]) -> list[Panel]:
     scales = np.concatenate([person.model.scales for person in people])
     panels: list[Panel] = []
 
-    edges = _edges(metres, per_decade=6)
+    edges = _edges(metres, bins=30)
     caption = "The container view. A move of scale d joins two containers of level d that share a parent."
     with drawing(panels, caption, "Length of a move", "Moves") as axes:
         for scale in np.unique(scales):
@@ -31,7 +31,7 @@ def length_panels(people: Sequence[PersonScales]) -> list[Panel]:
         axes.margins(y=0.35)
         _length_axis(axes)
 
-    edges, law = _edges(metres, per_decade=3), fit_lengths(metres)
+    edges, law = _edges(metres, bins=16), fit_lengths(metres)
     caption = (
         "The scale-free view of the same moves. Logarithmic axes can make a sum of humps look straight. "
     )
@@ -44,10 +44,9 @@ def length_panels(people: Sequence[PersonScales]) -> list[Panel]:
                 axes.plot(
                     *curve, color="#8c959f", alpha=0.5, linewidth=0.7, label=None if number else "People"
                 )
-        else:
-            for scale in np.unique(scales):
-                curve = _density(metres[scales == scale], edges, len(metres))
-                axes.plot(*curve, ".-", color=scale_colour(scale), linewidth=1, label=f"Scale {scale}")
+        for scale in np.unique(scales):
+            curve = _density(metres[scales == scale], edges, len(metres))
+            axes.plot(*curve, ".-", color=scale_colour(scale), linewidth=1, label=f"Scale {scale}")
         axes.plot(*_density(metres, edges, len(metres)), "o", color=INK, markersize=4, label="Pooled")
         if law:
             axes.plot(
@@ -60,9 +59,8 @@ def length_panels(people: Sequence[PersonScales]) -> list[Panel]:
     return panels
 
 
-def _edges(metres: Floats, per_decade: int) -> Floats:
-    steps = np.floor(per_decade * np.log10([metres.min() * 0.999, metres.max() * 1.001]))
-    return 10 ** (np.arange(steps[0], steps[1] + 2) / per_decade)
+def _edges(metres: Floats, bins: int) -> Floats:
+    return np.geomspace(metres.min() / 1.1, metres.max() * 1.1, bins + 1)
 
 
 def _density(metres: Floats, edges: Floats, total: int) -> tuple[Floats, Floats]:
@@ -81,5 +79,5 @@ def _length_axis(axes: Axes) -> None:
     log_scale(axes, "x")
     low, high = axes.get_xlim()
     if high / low > 30:
-        axes.set_xticks(10.0 ** np.arange(np.ceil(np.log10(low)), np.log10(high)))
+        axes.set_xticks(10.0 ** np.arange(np.ceil(np.log10(low)), np.log10(high), 1 + (high / low > 1e5)))
     axes.xaxis.set_major_formatter(FuncFormatter(lambda metres, _: length(metres)))

@@ -36,8 +36,7 @@ def finding(row: Row, parameters: Row) -> str:
     trace = f"{row['moves']:,} moves among {row['places']:,} places"
     evidence = "" if row["p_value"] is None else f" (p = {row['p_value']:.3g})"
     if parameters["levels"]:
-        count = f"{row['levels']} level{'s' * (row['levels'] > 1)}"
-        return f"{count} in {trace}: asked for, not found. A level whose p is large may be chance."
+        return f"{row['levels']} level{'s' * (row['levels'] > 1)} in {trace}: asked for, not found."
     if row["levels"] == 1:
         return (
             f"No scales found in {trace}, at the {parameters['significance'] * 100:g}% level{evidence}. "

@@ -34,6 +34,7 @@ POSITIONS = Vocabulary(
     required=("lat", "lon"),
 )
 _NO_POSITION, _OFF_EARTH = "no readable position", "a latitude or longitude out of range"
+_NO_TIME, _NO_DATE = "no readable time", "an impossible date, such as 1970"
 _NO_PLACE = pa.array(["", "-1", "-1.0", "NA", "N/A", "#N/A", "NaN", "nan", "NULL", "null", "None"])
 
 
@@ -49,6 +50,7 @@ class Content(NamedTuple):
     folder: Path | None = None
     """The person's own, if the format spreads a person over many files."""
     dated: bool = True
+    """The format fixes how times are written, so one that cannot be read was never recorded."""
 
 
 class Rows(NamedTuple):
@@ -94,6 +96,8 @@ def usable_rows(
         raise InputError(
             f"most of its positions are not in degrees, or have their columns swapped: {reasons}"
         )
+    if left_out[_NO_TIME] + left_out[_NO_DATE] > usable and not content.dated:
+        raise InputError(f"most of its times are not a real date with a time of day: {reasons}")
     account.left_out += left_out
 
 
@@ -117,8 +121,8 @@ def _faults(chunk: pa.Table, rows: Rows, accuracy: float) -> Iterator[tuple[str,
     unplaced = np.isnan(rows.lat) | np.isnan(rows.lon)
     if rows.time is not None:
         yield "", unplaced & (rows.time == MISSING)  # An empty row is not data.
-        yield "no readable time", rows.time == MISSING
-        yield "an impossible date, such as 1970", rows.time == IMPOSSIBLE
+        yield _NO_TIME, rows.time == MISSING
+        yield _NO_DATE, rows.time == IMPOSSIBLE
     yield _NO_POSITION, unplaced
     yield _OFF_EARTH, (np.abs(rows.lat) > 90) | (rows.lon < -180) | (rows.lon > 360)
     yield "no person", _is_among(rows.person, _NO_PLACE[:1], len(chunk))
