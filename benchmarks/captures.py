@@ -13,7 +13,7 @@ from pathlib import Path
 
 from measure import python
 
-FRAMES = 200_000
+FRAMES = 100_000
 TIMED = """
 import sys, time
 {}

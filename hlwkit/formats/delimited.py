@@ -6,7 +6,6 @@ from codecs import BOM_UTF8, getincrementaldecoder
 from collections.abc import Iterator
 from statistics import mode
 
-import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv as arrow_csv
@@ -20,8 +19,7 @@ from hlwkit.formats.table import Table
 
 _DELIMITERS = ",;\t| "
 _UNCLOSED = "a quotation mark in it is never closed, and hides the rows after it"
-# One byte, which is many times quicker to search for than the three of U+FFFD.
-_UNDECODABLE = b"\x1a"
+_UNDECODABLE = "\N{REPLACEMENT CHARACTER}"
 _HEADER_WITHIN = 100
 
 
@@ -67,17 +65,24 @@ def split_line(line: str, delimiter: str) -> list[str]:
     return next(csv.reader([line], delimiter=delimiter, skipinitialspace=True), [])
 
 
-def _as_utf8(stream: pa.NativeFile) -> pa.NativeFile:
-    """Arrow cannot hand over a ragged row that is not UTF-8, even if only a network's name spoils it."""
-    decoder = getincrementaldecoder("utf-8")(errors="replace")
+class _Decoder:
+    """Makes each block UTF-8, since Arrow cannot hand over a ragged row that is not.
 
-    def decoded(block: pa.Buffer) -> pa.Buffer | bytes:
-        if np.frombuffer(block, np.uint8).max(initial=0) < 0x80 and not decoder.getstate()[0]:
+    It also notes what has gone by, so that most files need no search of their values.
+    """
+
+    def __init__(self) -> None:
+        self._decoder = getincrementaldecoder("utf-8")(errors="replace")
+        self.saw_quote = self.saw_undecodable = False
+
+    def __call__(self, block: pa.Buffer) -> pa.Buffer | bytes:
+        content = block.to_pybytes()
+        self.saw_quote |= b'"' in content
+        if content.isascii() and not self._decoder.getstate()[0]:
             return block
-        text = decoder.decode(block.to_pybytes(), final=not len(block))
-        return text.encode().replace("\N{REPLACEMENT CHARACTER}".encode(), _UNDECODABLE)
-
-    return pa.TransformInputStream(stream, decoded)
+        text = self._decoder.decode(content, final=not content)
+        self.saw_undecodable |= _UNDECODABLE in text
+        return text.encode()
 
 
 class _Rows:
@@ -92,6 +97,7 @@ class _Rows:
         # Other columns may hold any bytes, such as a network's name; they are only checked for lost rows.
         types = dict.fromkeys(names, pa.binary()) | {names[at]: pa.string() for at in wanted.values()}
         ragged: list[str] = []
+        decoder = _Decoder()
 
         def set_aside(row: arrow_csv.InvalidRow) -> str:
             ragged.append(row.text)
@@ -101,10 +107,8 @@ class _Rows:
             lines = [ragged.pop() for _ in range(len(ragged))]
             mended = pa.record_batch(self._mend(lines, wanted, account), schema=schema)
             rows = pa.Table.from_batches([*batches, mended])
-            if any(
-                _UNDECODABLE in bytes(part.buffers()[2] or b"")
-                for column in rows.columns
-                for part in column.chunks
+            if decoder.saw_undecodable and any(
+                pc.any(pc.match_substring(column, _UNDECODABLE)).as_py() for column in rows.columns
             ):
                 raise InputError("it is not UTF-8 text: save it as CSV UTF-8")
             return rows
@@ -113,7 +117,7 @@ class _Rows:
             stream.read(self._offset)
             try:
                 reader = arrow_csv.open_csv(
-                    _as_utf8(stream),
+                    pa.TransformInputStream(stream, decoder),
                     arrow_csv.ReadOptions(column_names=names, use_threads=False),
                     arrow_csv.ParseOptions(
                         delimiter=self._delimiter, invalid_row_handler=set_aside, newlines_in_values=True
@@ -122,7 +126,7 @@ class _Rows:
                 )
                 held: list[pa.RecordBatch] = []
                 for batch in reader:
-                    for column in batch.columns:
+                    for column in batch.columns if decoder.saw_quote else ():
                         if b"\n" in bytes(column.buffers()[2] or b""):
                             self._check_quotes(column.filter(pc.match_substring(column, "\n")))
                     held.append(pa.record_batch([batch[at] for at in wanted.values()], schema=schema))

@@ -66,7 +66,12 @@ class TimeReader:
             if column.type == pa.float32() and (pc.max(column).as_py() or 0) > _LONGEST_STUDY:
                 raise InputError("its times are 32-bit floats, which round them to minutes")
             return self._from_numbers(column.cast(pa.float64(), safe=False).to_numpy(zero_copy_only=False))
-        return self._from_text(column.cast(pa.string()))
+        text = column.cast(pa.string())
+        if pc.count_distinct(text[:100], "all").as_py() > 50:
+            return self._from_text(text)
+        # The rows of one scan share a time, which is read once.
+        runs = pc.run_end_encode(text)
+        return np.repeat(self._from_text(runs.values), np.diff(runs.run_ends.to_numpy(), prepend=0))
 
     def _from_timestamps(self, column: pa.Array) -> Integers:
         if column.type.unit != "us":
