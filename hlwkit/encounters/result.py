@@ -156,7 +156,7 @@ class Encounters:
         )
         # Devices go by their history, not their names, so that a seed gives one result under any key.
         history = (np.add.reduceat(times, bounds[:-1])[rows] for times in (encounters.end, encounters.start))
-        order = np.lexsort((*history, track))
+        order = np.lexsort((pairs.role[rows], pairs.kind[rows], *history, track))
         firsts = run_starts(track[order])
         observers, radios = np.divmod(track[order[firsts]], len(RADIOS))
         names = pairs.names.take(observers)
