@@ -260,14 +260,13 @@ class TestService:
         assert later[0]["listened"] == WINDOW
         assert "wifi-ap" not in {r["radio"] for r in rows("detections") if r["window"] == later[0]["window"]}
 
-    def test_a_sleep_is_one_gap(self):
-        # A suspend that stops short of the devices, since the 9p mounts would not wake.
-        Path("/sys/power/pm_test").write_text("freezer")
-        Path("/sys/module/suspend/parameters/pm_test_delay").write_text("45")
+    def test_a_pause_like_a_sleep_is_one_gap(self):
+        # The guest does not wake from a real suspend.
+        sh("systemctl kill -s STOP hlwkit")
         asleep = time.time()
-        Path("/sys/power/state").write_text("freeze")
+        time.sleep(2 * WINDOW + 2)
+        sh("systemctl kill -s CONT hlwkit")
         awake = time.time()
-        assert awake - asleep > 2 * WINDOW
         first = wait_for(lambda: heard_since(awake, BLUETOOTH | WIFI))
         print("seconds until heard again:", {radio: round(t - awake, 1) for radio, t in first.items()})
         assert max(first.values()) - awake <= 2 * WINDOW
