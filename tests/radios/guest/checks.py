@@ -142,6 +142,7 @@ class TestService:
         # The stations are on channel 11, so only hopping finds them.
         sh("iw dev wlan1 set type monitor && ip link set wlan1 up && iw dev wlan1 set channel 1")
         as_ann("service", "install", LOG)
+        wait_for(lambda: heard_since(0, BLUETOOTH | WIFI))
         yield
         as_ann("status", LOG)
         as_ann("service", "remove")
@@ -152,7 +153,6 @@ class TestService:
         assert not re.search("(?i)(:[0-9a-f]{2}){5}", sh("journalctl -u hlwkit -o cat"))
 
     def test_every_radio_is_in_the_log_with_the_right_kind(self):
-        wait_for(lambda: heard_since(0, BLUETOOTH | WIFI))
         settled = time.time() + 2 * WINDOW
         wait_for(lambda: len(rows("coverage", since=settled)) >= 8)
         assert seen(LOG, settled) == in_range(BLUETOOTH | WIFI)
@@ -203,7 +203,8 @@ class TestService:
                 id="bluetoothd hung",
             ),
             pytest.param(
-                "rfkill block all",
+                # Not "all", which would also silence the access point and the stations.
+                "rfkill block bluetooth $(cat /sys/class/net/wlan[01]/phy80211/rfkill*/index)",
                 "rfkill unblock all && sleep 2 && ip link set wlan0 up && ip link set wlan1 up",
                 BLUETOOTH | WIFI,
                 "off",
