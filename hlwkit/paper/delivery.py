@@ -53,7 +53,8 @@ def judge_delivery(runs: pd.DataFrame) -> list[Claim]:
         ),
         Claim.of(
             "Remembering nodes met only once costs memory without helping delivery.",
-            "PRoPHET without them keeps fewer table entries, and at least 95% of its deliveries.",
+            "Without them, PRoPHET keeps 95% of its deliveries in under 95% of the memory: table entries, "
+            "plus the names needed to recognise a second encounter.",
             forgetting,
         ),
     ]
@@ -64,15 +65,12 @@ def _falls_with_alpha(runs: pd.DataFrame) -> Finding:
     shares = runs.delivery_ratio.to_numpy()
     first, last = shares[[0, -1]]
     error = np.sqrt((first * (1 - first) + last * (1 - last)) / runs.created.iloc[0])
-    holds = first - last > 2 * error and runs.delivery_ratio.corr(runs.alpha, method="spearman") < -0.5
-    return Finding(bool(holds), f"from {first:.3f} to {last:.3f} at α = {runs.alpha.max():g}")
+    trend = runs.delivery_ratio.corr(runs.alpha, method="spearman") if np.ptp(shares) else 0
+    holds = first - last > 2 * error and trend < -0.5
+    return Finding(bool(holds), f"{first:.3f} to {last:.3f}, correlation {trend:.2f}")
 
 
 def _saves_at_no_cost(standard: Any, forgetful: Any) -> Finding:
-    saves = forgetful.mean_table_size < standard.mean_table_size
-    return Finding(
-        bool(saves and forgetful.delivered >= 0.95 * standard.delivered > 0),
-        f"{forgetful.mean_table_size:,.0f} entries and {forgetful.mean_met_once:,.0f} names a node for "
-        f"{standard.mean_table_size:,.0f} entries; delivery {forgetful.delivery_ratio:.3f} for "
-        f"{standard.delivery_ratio:.3f}",
-    )
+    memory = (forgetful.mean_table_size + forgetful.mean_met_once) / standard.mean_table_size
+    kept = forgetful.delivered / max(standard.delivered, 1)
+    return Finding(bool(memory < 0.95 <= kept), f"{memory:.0%} memory, {kept:.0%} deliveries")

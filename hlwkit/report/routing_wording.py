@@ -42,6 +42,9 @@ def set_up(summary: Row) -> list[str]:
     )
     if walk:
         contacts += f" ({walk['model'].upper()}, {settings(walk)}, for {spell(walk['duration'])})"
+    for name, label in (("gap", "bridging gaps of up to"), ("min_contact", "each lasting at least")):
+        if name in parameters:
+            contacts += f", {label} {spell(parameters[name])}"
     traffic = f"from {messages.get('file')}"
     if "file" not in messages:
         traffic = (

@@ -119,7 +119,8 @@ def find_contacts(
         contacts = data
     else:
         found = data if isinstance(data, Encounters) else find_encounters(data, theta=UNMERGED)  # type: ignore[arg-type]
-        contacts = _of_detections(found if found.theta == UNMERGED else found.with_theta(UNMERGED), gap, same)
+        found = found if found.theta == UNMERGED else found.with_theta(UNMERGED)
+        contacts = _of_detections(found, gap, same or {})
         same = None
     if same:
         raise InputError("--same applies only to logs and files of detections")
@@ -153,7 +154,7 @@ def population_of(data: object) -> Population | None:
     given = made["parameters"]
     walk = Walk(**{setting.name: given[setting.name] for setting in fields(Walk) if setting.name in given})
     return Population(
-        walk, given["walkers"], given["range"], given["duration"], given["seed"], given.get("replicate", 0)
+        walk, given["walkers"], given["range"], given["duration"], given["seed"], given["replicate"]
     )
 
 
@@ -170,7 +171,7 @@ def _of_walkers(population: Population, jobs: int | None) -> Contacts:
     )
 
 
-def _of_detections(found: Encounters, gap: Duration | None, same: Mapping[str, str] | None) -> Contacts:
+def _of_detections(found: Encounters, gap: Duration | None, same: Mapping[str, str]) -> Contacts:
     pairs, sightings = found.by_pair()
     if not len(sightings.key):
         raise InputError(
@@ -189,11 +190,7 @@ def _of_detections(found: Encounters, gap: Duration | None, same: Mapping[str, s
         )
 
     names = pairs.names.to_pylist()
-    carriers = (
-        dict(zip(*(found.as_shown(list(side)) for side in (same, same.values())), strict=True))
-        if same
-        else {}
-    )
+    carriers = dict(zip(found.as_shown(list(same)), found.as_shown(list(same.values())), strict=True))
     if not {*carriers, *carriers.values()} <= set(names) or set(carriers) & set(carriers.values()):
         raise InputError(
             "--same takes a device and the observer who carries it, and both must be in the data"
@@ -206,6 +203,11 @@ def _of_detections(found: Encounters, gap: Duration | None, same: Mapping[str, s
     a, b = np.array([node_of.get(name, -1) for name in names])[[pairs.observer, pairs.device]]
     observers = np.flatnonzero(np.bincount(np.append(a, b[pairs.undirected])))
     notes += _about_observers(len(observers), len(nodes), bool(np.isin(b[a != b], observers).any()))
+    if len(set(found.account.key_ids.values())) > 1:
+        notes.append(
+            "These logs were made with different keys, so one device has a different name in each and relays "
+            "nothing between them. A study must share one key."
+        )
 
     keys = np.minimum(a, b) * len(nodes) + np.maximum(a, b)
     if (a == b).any():

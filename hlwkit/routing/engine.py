@@ -54,11 +54,8 @@ def advance(net: Network, instants: int) -> bool:
             run.next_contact += 1
         while run.woken:
             node = net.woken[run.first_woken]
-            run.first_woken, run.woken, nodes[node].waiting = (
-                (run.first_woken + 1) % len(nodes),
-                run.woken - 1,
-                0,
-            )
+            run.first_woken, run.woken = (run.first_woken + 1) % len(nodes), run.woken - 1
+            nodes[node].waiting = 0
             _tidy(net, node)
             if run.bandwidth == UNLIMITED:
                 _exchange_at_once(net, node)

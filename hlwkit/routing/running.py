@@ -217,7 +217,10 @@ def _asking(protocol: Protocol, net: Network, failures: list[BaseException]) -> 
             protocol.meet(carrier, peer, time)
             return 0
         if question != OFFER:
-            return bool(protocol.keeps(messages[number], carrier, peer, time))
+            keeps: object = protocol.keeps(messages[number], carrier, peer, time)
+            if keeps is None:
+                raise InputError(f"{protocol.name}.keeps must return True or False")
+            return bool(keeps)
         place = {message: at for at, message in enumerate(offered[:number].tolist())}
         chosen = protocol.offer([messages[message] for message in place], carrier, peer, time)
         places = [place.pop(message.number, NOBODY) for message in chosen]

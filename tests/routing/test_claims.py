@@ -26,7 +26,7 @@ def test_the_claims_follow_the_runs():
     for figures, status in [
         ((0.3, 0.99, 0.2), "holds"),
         ((0.01, 0.8, 0.2), "does not hold"),
-        ((-0.1, 1, 1), "does not hold"),
+        ((-0.1, 1, 0.93), "does not hold"),
     ]:
         assert [claim.status for claim in judge_delivery(made_up_runs(*figures))] == [status] * 2
 
