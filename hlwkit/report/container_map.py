@@ -72,12 +72,16 @@ def _view(x: Floats, y: Floats) -> list[float]:
 
 def _map(person: PersonScales, tile_url: str) -> Any:
     from bokeh import layouts, models, plotting
+    from bokeh.models.annotations.dimensional import MetricLength
     from bokeh.models.annotations.legends import ScaleBar
     from bokeh.models.widgets.buttons import Button
 
     home = person.model.home
     x, y = _mercator(unwrapped(person.visits.lon, person.visits.lon[home]), person.visits.lat)
-    view = _view(x, y)
+    from_home = np.hypot(x - x[home], y - y[home])
+    usual = from_home <= np.quantile(from_home[person.visits.sequence], 0.9, method="higher")
+    view = _view(x[usual], y[usual])
+    views = {"Nine visits in ten": view, "Everything": _view(x, y)}
     ranges = {
         "x": models.Range1d(start=view[0], end=view[1]),
         "y": models.Range1d(start=view[2], end=view[3]),
@@ -97,13 +101,18 @@ def _map(person: PersonScales, tile_url: str) -> Any:
     plot.add_layout(plot.legend[0], "below")
 
     ground = models.Range1d(start=0, end=(view[1] - view[0]) / np.cosh(np.mean(view[2:]) / _MERCATOR_RADIUS))
-    plot.add_layout(ScaleBar(range=ground, unit="m", location="bottom_left", bar_length=0.15))
+    plot.add_layout(
+        ScaleBar(
+            range=ground,
+            dimensional=MetricLength(include=["m", "km"]),
+            unit="m",
+            location="bottom_left",
+            bar_length=0.15,
+        )
+    )
     for each in ranges.values():
         each.js_on_change("end", models.CustomJS(args={**ranges, "ground": ground}, code=_TRUE_SCALE))
 
-    from_home = np.hypot(x - x[home], y - y[home])
-    usual = from_home <= np.quantile(from_home[person.visits.sequence], 0.9)
-    views = {"Everything": view, "Nine visits in ten": _view(x[usual], y[usual])}
     for level in range(person.levels, 1, -1):
         inside = person.model.containers[level - 1] == person.model.containers[level - 1, home]
         views[f"Home's level {level}"] = _view(x[inside], y[inside])
@@ -116,18 +125,22 @@ def _map(person: PersonScales, tile_url: str) -> Any:
 def _draw_containers(plot: Any, person: PersonScales) -> None:
     from bokeh.models import HoverTool
 
+    is_refused = person.levels == 1
+    if is_refused:
+        person = PersonScales(person.visits, person.hierarchy._replace(cuts=person.hierarchy.refused))
     table = person.container_table().to_pandas()
     rings = [_mercator(*ring.T) for ring in outlines(person)]
     table = table.assign(
         xs=[x for x, _ in rings], ys=[y for _, y in rings], across=table.diameter.map(length)
     )
     for level in reversed(person.summary["hierarchy"]):
-        colour = scale_colour(level["level"] - 1)
+        name = "Refused" if is_refused else f"Level {level['level']}"
+        colour, dash = ("#8c959f", "dashed") if is_refused else (scale_colour(level["level"] - 1), "solid")
         shapes = plot.patches(
             "xs", "ys", source=table[table.level == level["level"]], color=colour, fill_alpha=0.13,
-            line_width=1.5, legend_label=f"Level {level['level']}: up to {length(level['size'])}",
+            line_width=1.5, line_dash=dash, legend_label=f"{name}: up to {length(level['size'])}",
         )  # fmt: skip
-        tip = [(f"Level {level['level']}", "container @container: @places places, @visits visits, @across")]
+        tip = [(name, "container @container: @places places, @visits visits, @across")]
         attachment: Any = ("left", "right", "below")[level["level"] % 3]
         plot.add_tools(
             HoverTool(

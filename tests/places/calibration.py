@@ -17,14 +17,23 @@ PLANTED = [
 ]  # fmt: skip
 
 
-def scale_free_towns(moves, seed):
-    """One true level: three distant towns, each explored as by `synthetic.epr`, in turns of 25 moves."""
+def towns_in_turn(moves, seed, shuffled=False):
+    """One true level: three distant towns, each explored as by `synthetic.epr`, for 25 moves at a time."""
     towns = [synthetic.epr(moves // 3, 3 * seed + town) for town in range(3)]
     towns = [
         each.assign(place=each.place + town * moves, lat=each.lat / 100, lon=each.lon / 100 + 20 * town)
         for town, each in enumerate(towns)
     ]
-    return pd.concat(towns).sort_index(key=lambda rows: rows // 25, kind="stable").drop(columns="time")
+    random = np.random.default_rng(seed)
+    turns = np.tile(range(3), moves // 75)
+    turns = random.permutation(turns) if shuffled else turns
+    firsts = 25 * pd.Series(turns).groupby(turns).cumcount()
+    stints = (towns[town][first : first + 25] for town, first in zip(turns, firsts, strict=True))
+    return pd.concat(stints).drop(columns="time")
+
+
+def towns_at_random(moves, seed):
+    return towns_in_turn(moves, seed, shuffled=True)
 
 
 def levels_found(make, count):
@@ -42,8 +51,8 @@ def main():
         (synthetic.routine, 100),
     ):
         print(f"{make.__name__}: scales in {(levels_found(make, count) > 1).sum()} of {count}", flush=True)
-    counts = np.bincount(levels_found(scale_free_towns, 40))[1:]
-    print(f"scale-free towns: traces with 1, 2, ... levels: {counts}")
+    for make in (towns_at_random, towns_in_turn):
+        print(f"{make.__name__}: traces with 1, 2, ... levels: {np.bincount(levels_found(make, 40))[1:]}")
     for branching, moves in PLANTED:
         exact = counted = 0
         for seed in range(FIRST_SEED, FIRST_SEED + 10):

@@ -60,10 +60,10 @@ FILES = {
     "trailing.csv": lines("time,latitude,longitude,note\n", lambda t, lat, lon: f"{t},{lat},{lon},x,"),
     "spreadsheet.csv": lines(
         "\ufeffMy trip\n\nDate;Time;Latitude (°);Longitude (°);Accuracy\n",
-        lambda t, lat, lon: iso(t, "%d.%m.%Y;%H:%M:%S") + f";{lat};{lon};12.5".replace(".", ","),
+        lambda t, lat, lon: iso(t, "%d.%m.%Y;%H:%M:%S") + f";{lat};{lon};12".replace(".", ","),
     )
     + f"{iso(START + 700, '%d.%m.%Y;%H:%M:%S')};1,5;1,5;3.451\n",
-    "hemispheres.csv": lines("time,lat,lon\n", lambda t, lat, lon: f"{iso(t)},{-lat}° S,{-lon}° W"),
+    "hemispheres.csv": lines("time,lat,lon\n", lambda t, lat, lon: f"{iso(t)},{-lat}° S,({-lon})"),
     "track.gpx": lines(
         '<?xml version="1.0"?><gpx version="1.1"><wpt lat="1" lon="1"/><trk><trkseg><trkpt lat="1" lon="1"/>',
         lambda t, lat, lon: f'<trkpt lat="{lat}" lon="{lon}"><time>{iso(t)}</time></trkpt>',

@@ -61,7 +61,7 @@ def _on_device(export: dict[str, Any]) -> Iterator[_Record]:
             place = visit.get("topCandidate", {}).get("placeLocation")
             record = _Record(start, *_position(place), end=segment.get("endTime"))
             # Level 1 is a place inside the visit of level 0, such as a shop in a mall.
-            if str(visit.get("hierarchyLevel", 0)) == "0":
+            if visit.get("hierarchyLevel") not in (1, "1"):
                 yield record
         for step in segment.get("timelinePath", ()):
             minutes = step.get("durationMinutesOffsetFromStartTime")

@@ -12,7 +12,7 @@ _KEYS = ("tst", "lat", "lon", "acc")
 def read_owntracks(file: File, account: Account) -> Content:
     records = []
     with file.open() as stream:
-        for line in filter(bytes.strip, stream):
+        for line in filter(bytes.strip, stream.read().splitlines()):
             try:
                 message = json.loads(line[line.index(b"{") :].decode(errors="replace"))
             except (ValueError, RecursionError):

@@ -35,6 +35,12 @@ POSITIONS = Vocabulary(
 )
 _NO_POSITION, _OFF_EARTH = "no readable position", "a latitude or longitude out of range"
 _NO_TIME, _NO_DATE = "no readable time", "an impossible date, such as 1970"
+_TIDYING = [
+    (r"[\s°']|m$|^\+|[NE]$", ""),
+    (",", "."),
+    ("[−–]", "-"),
+    (r"^\(?([\d.]+)[-SW)]$", r"-\1"),
+]
 _NO_PLACE = pa.array(["", "-1", "-1.0", "NA", "N/A", "#N/A", "NaN", "nan", "NULL", "null", "None"])
 
 
@@ -132,8 +138,8 @@ def _faults(chunk: pa.Table, rows: Rows, accuracy: float) -> Iterator[tuple[str,
         yield "the position 0, 0 of a receiver that has none", (rows.lat == 0) & (rows.lon == 0)
     if "accuracy" in chunk.column_names:
         # Only an accuracy can reach the thousands, and the latitudes show which mark groups them.
-        decimal_comma = "," in str(chunk["lat"][int(unplaced.argmin())])
-        stated = _numbers(chunk["accuracy"], grouping=r"\.(\d{3})\b" if decimal_comma else r",(\d{3})\b")
+        grouping = "." if "," in str(chunk["lat"][int(unplaced.argmin())]) else ","
+        stated = _numbers(chunk["accuracy"], grouping)
         # iOS marks an invalid position with a negative accuracy.
         yield (
             f"an accuracy worse than {accuracy:g} m",
@@ -149,11 +155,12 @@ def _numbers(column: pa.ChunkedArray, grouping: str | None = None) -> Floats:
     """NaN where there is no number."""
     if not pa.types.is_floating(column.type):
         column = column.cast(pa.string())
-    with suppress(pa.ArrowInvalid):
-        column[:100].cast(pa.float64())  # A cast that fails is slow, so try a few rows first.
-        return np.asarray(column.cast(pa.float64()).to_numpy(), float)
-    tidying = [(r"[\s\pZ°']|m$", ""), *([(grouping, r"\1")] if grouping else []), (",", "."), ("[−–]", "-")]
-    for pattern, replacement in [*tidying, (r"^([\d.]+)[SW]$", r"-\1"), (r"^\+|[NE]$", "")]:
+    if grouping != "." or pa.types.is_floating(column.type):
+        with suppress(pa.ArrowInvalid):
+            column[:100].cast(pa.float64())  # A cast that fails is slow, so try a few rows first.
+            return np.asarray(column.cast(pa.float64()).to_numpy(), float)
+    column = pc.utf8_normalize(column, "NFKC")
+    for pattern, replacement in [*([(rf"[{grouping}](\d{{3}})\b", r"\1")] if grouping else []), *_TIDYING]:
         column = pc.replace_substring_regex(column, pattern, replacement)
     is_number = pc.match_substring_regex(column, r"^-?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?$")
     return np.asarray(pc.if_else(is_number, column, None).cast(pa.float64()).to_numpy(), float)
