@@ -30,7 +30,7 @@ def group_stays(lat: Floats, lon: Floats, radius: float, seed: int, account: Acc
         account.note(
             f"Stays are crowded, so they were rounded to {grid:.2g} m before being grouped into places."
         )
-    module = np.arange(len(nodes))
+    module, links = _settle_cliques(len(nodes), links)
     for node, number in _modules(links, counts[links].max(axis=1), seed).items():
         module[node] = len(nodes) + number
     return by_first_appearance(module[node_of.ravel()])[0]
@@ -62,6 +62,19 @@ def _link(nodes: Floats, radius: float, room: Integers) -> int:
                         return count
                 j += 1
     return count
+
+
+def _settle_cliques(count: int, links: Integers) -> tuple[Integers, Integers]:
+    """Most places are stays that all link to each other and to no more, which Infomap would never split.
+
+    Return each node's lowest neighbour, which names such a clique, and the links outside the cliques.
+    """
+    lowest = np.arange(count)
+    np.minimum.at(lowest, links[:, 1], links[:, 0])
+    groups, sizes = lowest[links], np.bincount(lowest, minlength=count)
+    is_clique = np.bincount(groups[:, 0], minlength=count) == sizes * (sizes - 1) // 2
+    is_clique[groups[groups[:, 0] != groups[:, 1]]] = False
+    return lowest, links[~is_clique[groups[:, 0]]]
 
 
 def _modules(links: Integers, weights: Integers, seed: int) -> dict[int, int]:

@@ -32,11 +32,13 @@ def length_panels(people: Sequence[PersonScales]) -> list[Panel]:
         _length_axis(axes)
 
     edges, law = _edges(metres, bins=16), fit_lengths(metres)
+    if law is None:
+        return panels
     caption = (
         "The scale-free view of the same moves. Logarithmic axes can make a sum of humps look straight. "
     )
     with drawing(
-        panels, caption + (power_law(law.summary()) if law else ""), "Length of a move", "Density, per metre"
+        panels, caption + power_law(law.summary()), "Length of a move", "Density, per metre"
     ) as axes:
         if len(people) > 1:
             for number, person in enumerate(people[:_MOST_CURVES]):
@@ -48,10 +50,7 @@ def length_panels(people: Sequence[PersonScales]) -> list[Panel]:
             curve = _density(metres[scales == scale], edges, len(metres))
             axes.plot(*curve, ".-", color=scale_colour(scale), linewidth=1, label=f"Scale {scale}")
         axes.plot(*_density(metres, edges, len(metres)), "o", color=INK, markersize=4, label="Pooled")
-        if law:
-            axes.plot(
-                *_law_density(law, len(metres)), "--", color=INK, label=f"Power law, β = {law.beta:.2f}"
-            )
+        axes.plot(*_law_density(law, len(metres)), "--", color=INK, label=f"Power law, β = {law.beta:.2f}")
         axes.set_yscale("log")
         axes.yaxis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:.0e}".replace("e-0", "e-")))
         axes.tick_params(which="minor", labelleft=False)

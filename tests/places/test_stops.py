@@ -3,6 +3,7 @@ import json
 import subprocess
 import sys
 
+import infomap
 import numpy as np
 import pandas as pd
 import pytest
@@ -95,6 +96,22 @@ def test_a_chain_of_stays_does_not_join_two_places():
     positions = [*random.normal(0, 2, (20, 2)), *(random.normal(0, 2, (20, 2)) + np.array([50, 0])), (25, 0)]
     place = hlwkit.find_stops(stays_at(positions)).stays.place
     assert place[:40].tolist() == [0] * 20 + [1] * 20
+
+
+def test_places_are_as_good_as_infomaps_on_the_whole_network():
+    random = np.random.default_rng(0)
+    spreads = random.choice([2, 15], (30, 1, 1))
+    positions = (random.uniform(0, 9000, (30, 1, 2)) + spreads * random.normal(size=(30, 8, 2))).reshape(
+        -1, 2
+    )
+    stays = hlwkit.find_stops(stays_at(positions)).stays
+    where = stays[["lat", "lon"]].to_numpy()
+    links = [(i, j) for j in range(len(where)) for i in range(j) if twins.haversine(where[i], where[j]) <= 30]
+    best = infomap.run(links, two_level=True, num_trials=5)
+    places = {stay: int(stays.place[stay]) for stay in best.modules()}
+    ours = infomap.run(links, two_level=True, no_infomap=True, initial_partition=places)
+    # Infomap's search is random, so its runs differ a little.
+    assert ours.codelength == pytest.approx(best.codelength, rel=0.002)
 
 
 def test_crowded_stays_are_rounded_and_still_one_place():
