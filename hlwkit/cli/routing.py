@@ -30,7 +30,7 @@ Same = Annotated[list[str] | None, _in(_CONTACTS, "DEVICE=OBSERVER, where that o
 
 
 def _contacts(data: Input, gap: str | None, min_contact: str | None, same: list[str] | None) -> "Contacts":
-    from hlwkit.routing.contacts import UNMERGED, find_contacts, population_of
+    from hlwkit.routing.contacts import find_contacts, population_of, read_unmerged
 
     carried = [text.partition("=") for text in same or ()]
     if not all(all(parts) for parts in carried):
@@ -39,7 +39,7 @@ def _contacts(data: Input, gap: str | None, min_contact: str | None, same: list[
     if population is not None:
         _check_whole(data)
     return find_contacts(
-        population or data.read(theta=UNMERGED),
+        population or read_unmerged(data.read),
         gap=gap,
         min_contact=min_contact,
         same={device: observer for device, _, observer in carried},

@@ -36,6 +36,6 @@ def delivery_panels(runs: pd.DataFrame, beta: float) -> list[Panel]:
                 axes.plot(
                     own.alpha, own.mean_met_once, ":", color=COLOURS[-1], label="names of those met once"
                 )
-                axes.set_ylim(bottom=0.8)
+                axes.set_ylim(0.8, 2 * runs[column].max())
                 log_scale(axes, "y")
     return panels

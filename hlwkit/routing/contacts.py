@@ -3,9 +3,9 @@
 import json
 import os
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field, fields, replace
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias
 
@@ -118,7 +118,8 @@ def find_contacts(
     elif isinstance(data, Contacts):
         contacts = data
     else:
-        found = data if isinstance(data, Encounters) else find_encounters(data, theta=UNMERGED)  # type: ignore[arg-type]
+        data = list(data) if isinstance(data, Iterator) else data
+        found = data if isinstance(data, Encounters) else read_unmerged(partial(find_encounters, data))  # type: ignore[arg-type]
         found = found if found.theta == UNMERGED else found.with_theta(UNMERGED)
         contacts = _of_detections(found, gap, same or {})
         same = None
@@ -134,6 +135,16 @@ def find_contacts(
     }
     provenance = contacts.provenance | {"parameters": contacts.provenance["parameters"] | chosen}
     return replace(contacts, intervals=Intervals(key, start, end), provenance=provenance)
+
+
+def read_unmerged(read: Callable[..., Encounters]) -> Encounters:
+    """Scan times cost much memory, so they are read only once the data prove to be no list of intervals."""
+    found = read(theta=UNMERGED, listening=False)
+    pairs, (_, start, end) = found.by_pair()
+    if pairs.undirected.all() and len(run_starts(pairs.radio)) == 1 and (end > start).any():
+        return found
+    del found, pairs, start, end
+    return read(theta=UNMERGED)
 
 
 def population_of(data: object) -> Population | None:
@@ -236,10 +247,9 @@ def _scan_spacings(found: Encounters, pairs: Pairs, sightings: Intervals) -> Flo
     spacings = np.zeros(len(tracks))
     for at, code in enumerate(tracks.tolist()):
         who, radio = divmod(code, len(RADIOS))
-        listening = found.listening_of(who, radio)
-        if has_lengths[at] and not listening.has_coverage:
+        if has_lengths[at] and (who == EVERYONE or not found.listening_of(who, radio).has_coverage):
             continue
-        spacings[at] = listening.spacing or np.inf
+        spacings[at] = found.listening_of(who, radio).spacing or np.inf
         # A list of snapshots may be finer than any radio's scans.
         if who == EVERYONE and len(steps := np.diff(distinct(sightings.start[track == at]))):
             spacings[at] = min(spacings[at], np.median(steps) / MICROS)
