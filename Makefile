@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test test-radios lint
+.PHONY: demo test test-radios lint bench
 
 demo: .venv/installed-base
 	$(BIN)/hlwkit compare --sim sample_logs --out report.html
@@ -12,6 +12,15 @@ test: .venv/installed-test
 # The installed scanner on the real Linux stack, over virtual radios. Needs root, and takes half an hour.
 test-radios: | $(BIN)/python
 	PYTHON=$(BIN)/python bash tests/radios/run.sh
+
+# Each feature beside its fastest peer. docs/benchmarks.md says how to add the peers that pip cannot install.
+bench: .venv/installed-bench
+	$(BIN)/python benchmarks/startup.py
+	$(BIN)/python benchmarks/encounters.py 400000
+	$(BIN)/python benchmarks/encounters.py 40000000 daily csv
+	$(BIN)/python benchmarks/captures.py
+	$(BIN)/python benchmarks/simulate.py corners
+	$(BIN)/python benchmarks/tails.py
 
 lint: .venv/installed-lint
 	$(BIN)/ruff check .

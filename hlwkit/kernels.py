@@ -1,5 +1,6 @@
 """Compiled kernels, and running them on many cores."""
 
+import logging
 import os
 import threading
 import zlib
@@ -11,12 +12,15 @@ from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
+from numba.core import event
 
 from hlwkit.errors import InputError
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 Task = TypeVar("Task")
 Result = TypeVar("Result")
+
+COMPILE_NOTICE = "Compiling for this machine, which happens only once..."
 
 Jobs = int | Executor | None
 """Where work runs: on that many local cores, on all of them, or on an executor such as `cluster` gives."""
@@ -35,7 +39,25 @@ def kernel(function: Function) -> Function:
     """Compile once, to a cache on disk. Kernels release the GIL, so threads use every core."""
     # numba's cache misses changes to callees in other files, so name the kernel after all its neighbours.
     function.__qualname__ += "_" + _digest(Path(function.__code__.co_filename).parent)
+    function.__dict__["is_hlwkit_kernel"] = True
     return cast(Function, numba.njit(cache=True, nogil=True, error_model="numpy")(function))
+
+
+class _CompileNotice(event.Listener):  # type: ignore[misc]
+    """Explains the pause of a first run. numba raises this event only when its cache has no answer."""
+
+    given = False
+
+    def on_start(self, started: Any) -> None:
+        if not self.given and hasattr(started.data["dispatcher"].py_func, "is_hlwkit_kernel"):
+            self.given = True
+            logging.getLogger("hlwkit").warning(COMPILE_NOTICE)
+
+    def on_end(self, ended: Any) -> None:
+        pass
+
+
+event.register("numba:compile", _CompileNotice())
 
 
 @cache

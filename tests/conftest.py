@@ -5,6 +5,8 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
+from hlwkit.kernels import COMPILE_NOTICE
+
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
 
@@ -33,6 +35,7 @@ def run(tmp_path):
     def run_hlwkit(*arguments, fails=False):
         command = [sys.executable, "-m", "hlwkit", *map(str, arguments)]
         result = subprocess.run(command, capture_output=True, encoding="utf-8", cwd=tmp_path, timeout=300)
+        result.stderr = result.stderr.replace(COMPILE_NOTICE + "\n", "")
         assert "Traceback" not in result.stderr, result.stderr
         assert (result.returncode != 0) == fails, result.stderr
         return result

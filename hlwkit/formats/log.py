@@ -7,6 +7,7 @@ from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from hlwkit.errors import InputError, LogError
 from hlwkit.formats.detections import (
@@ -53,6 +54,10 @@ def read_log(folder: Path, options: ReadOptions, account: Account) -> Iterator[B
             yield batch if scanned.all() else batch.pick(scanned)
         if len(coverage):
             start, end = _micros(coverage["start"]), _micros(coverage["end"])
+            if pc.all(coverage["synced"]).as_py() is False:
+                account.note(
+                    "Some times come from a clock that no time server confirmed: see `hlwkit status`."
+                )
             # A window counts as a scan if the radio could hear for at least half of it.
             heard = coverage["listened"].to_numpy() >= np.maximum(end - start, 1) / 2e6
             radio = pick(_codes(coverage["radio"], RADIOS), heard)

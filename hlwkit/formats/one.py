@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from hlwkit.errors import InputError
-from hlwkit.formats.detections import Account, Batch, Integers, Labels
+from hlwkit.formats.detections import BATCH_ROWS, Account, Batch, Integers, Labels
 from hlwkit.formats.options import ReadOptions
 from hlwkit.formats.table import Table
 from hlwkit.formats.times import IMPOSSIBLE, TimeReader
@@ -20,6 +20,17 @@ def read_one(table: Table, observer: str, options: ReadOptions, account: Account
     # At one instant `up` comes first, so that the order of rows does not matter.
     order = np.lexsort((-step, time, pair))
     pair, time, step = pair[order], time[order], step[order]
+    del order
+    # Judging takes many arrays, so it is done for a batch of whole pairs at a time.
+    bounds = np.unique([*np.searchsorted(pair, pair[::BATCH_ROWS]), len(pair)])
+    last_time = int(time.max())
+    for rows in map(slice, bounds, bounds[1:]):
+        yield _links(names, pair[rows], time[rows], step[rows].astype(np.int64), last_time, account)
+
+
+def _links(
+    names: pa.Array, pair: Integers, time: Integers, step: Integers, last_time: int, account: Account
+) -> Batch:
     firsts = np.flatnonzero(
         np.append(True, (np.diff(pair) != 0) | (np.diff(time) != 0) | (np.diff(step) != 0))
     )
@@ -27,7 +38,7 @@ def read_one(table: Table, observer: str, options: ReadOptions, account: Account
     pair, time, step = pair[firsts], time[firsts], step[firsts]
     is_first = np.append(True, np.diff(pair) != 0)
     is_last, number = np.roll(is_first, -1), is_first.cumsum() - 1
-    until = np.where(is_last, time.max(), np.roll(time, -1))
+    until = np.where(is_last, last_time, np.roll(time, -1))
 
     def judged(steps: Integers) -> tuple[Integers, Integers, Integers]:
         """The depth after each event; and by pair, the events without a partner and the time spent up."""
@@ -47,7 +58,7 @@ def read_one(table: Table, observer: str, options: ReadOptions, account: Account
         account.note("Links that never go down were ended at the trace's last event.")
     opens, closes = is_up & ~was_up, is_up & (is_last | ~np.roll(is_up, -1))
     a, b = np.divmod(pair[opens], len(names))
-    yield Batch(Labels(a, names), Labels(b, names), time[opens], until[closes], undirected=True)
+    return Batch(Labels(a, names), Labels(b, names), time[opens], until[closes], undirected=True)
 
 
 def _events(
@@ -70,14 +81,14 @@ def _events(
         account.count("neither up nor down", ((time > IMPOSSIBLE) & (step == 0)).sum())
         usable = (time > IMPOSSIBLE) & (step != 0)
         times.append(time[usable])
-        steps.append(step[usable])
+        steps.append(step[usable].astype(np.int8))
         for side, field in zip(sides, ("observer", "device"), strict=True):
             side += chunk[field].filter(usable).chunks
     if not sum(map(len, times)):
         raise InputError("it has no rows such as `12.5 CONN 0 1 up`")
     nodes = pc.dictionary_encode(pa.chunked_array(sides[0] + sides[1])).combine_chunks()
-    ends = nodes.indices.to_numpy().astype(np.int64).reshape(2, -1)
-    pair = ends.min(axis=0) * len(nodes.dictionary) + ends.max(axis=0)
+    ends = nodes.indices.to_numpy().reshape(2, -1)
+    pair = ends.min(axis=0).astype(np.int64) * len(nodes.dictionary) + ends.max(axis=0)
     return nodes.dictionary, pair, np.concatenate(times), np.concatenate(steps)
 
 

@@ -212,7 +212,7 @@ class TimeReader:
                 self._has_relative_times = True
                 unit = self._options.time_unit or "seconds (--time-unit names another unit)"
                 self._account.note(
-                    f"Times count from the study's start, in {unit}, and show as dates in 1970."
+                    f"Times count from the study's start, in {unit}; as dates, they fall in 1970."
                 )
         return micros if real is None else np.where(real | (micros == MISSING), micros, IMPOSSIBLE)
 

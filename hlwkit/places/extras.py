@@ -7,4 +7,4 @@ from hlwkit.errors import HlwkitError
 
 def require(library: str, purpose: str) -> None:
     if find_spec(library) is None:
-        raise HlwkitError(f"{purpose} needs {library}: install it with pip install 'hlwkit[places]'")
+        raise HlwkitError(f"{purpose} needs {library}: in hlwkit's folder, run pip install '.[places]'")

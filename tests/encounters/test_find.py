@@ -141,3 +141,10 @@ def test_studentlife_totals(real_data):
     summary = hlwkit.find_encounters(real_data / "studentlife").summary
     counts = [summary[key] for key in ("detections", "observers", "pairs", "encounters")]
     assert (counts, round(summary["once_share"], 4)) == ([108_223, 12, 7_486, 28_946], 0.5647)
+
+
+@pytest.mark.parametrize(("synced", "notes"), [(True, 0), (None, 0), (False, 1)])
+def test_times_from_an_unconfirmed_clock_get_a_note(tmp_path, synced, notes):
+    with LogWriter(tmp_path, Manifest({"ann": Mount.FIXED}, None)) as writer:
+        writer.append("ann", [], [Coverage("ble", T * 10**6, (T + 20) * 10**6, 20.0, synced=synced)])
+    assert len(hlwkit.find_encounters(tmp_path).summary["notes"]) == notes
