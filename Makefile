@@ -21,6 +21,11 @@ bench: .venv/installed-bench
 	$(BIN)/python benchmarks/captures.py
 	$(BIN)/python benchmarks/simulate.py corners
 	$(BIN)/python benchmarks/tails.py
+	$(BIN)/python benchmarks/stops.py $(if $(PEERS),--peers $(PEERS))
+	$(BIN)/python benchmarks/scales.py $(if $(AUTHORS),--authors $(AUTHORS) --peers $(PEERS))
+	$(if $(ONE),$(BIN)/python benchmarks/routing.py $(ONE),@echo "Routing skipped: set ONE to its folder")
+	$(BIN)/python benchmarks/routing_scale.py
+	$(BIN)/python benchmarks/scanner.py crowd
 
 lint: .venv/installed-lint
 	$(BIN)/ruff check .

@@ -21,6 +21,7 @@ _EXPLORING = Effort(observers=8, tiles=6, layers=1, most_layers=2, spare=1)
 _REFINING = Effort(observers=20, tiles=10, layers=1, most_layers=3, spare=1)
 _EXPLORED_POINTS, _POINTS_PER_ROUND = 48, 12
 _NEAR_BOUND = 0.04
+_PLAUSIBLE = 12
 
 
 class Fit(NamedTuple):
@@ -28,6 +29,8 @@ class Fit(NamedTuple):
     intervals: dict[str, tuple[float, float]]
     """The central 90% of the posterior, for each parameter that was searched."""
     at_bound: list[str]
+    plausible: list[Walk]
+    """A few draws from the posterior; none if every parameter was held."""
 
 
 class _Posterior(NamedTuple):
@@ -47,7 +50,7 @@ def fit_model(
     """One fit per target. Every simulation serves all targets; `done` is called after each round."""
     targets = setting.targets
     if not space.axes:
-        return [Fit(space.walk(np.empty(0)), {}, [])] * len(targets)
+        return [Fit(space.walk(np.empty(0)), {}, [], [])] * len(targets)
     bins = [Bins.of_frequency(target.frequency) for target in targets]
     trials: list[list[Trial]] = [[] for _ in targets]
     posteriors = [_Posterior(np.empty(0), np.empty(0), np.full(len(space.axes), 0.6))] * len(targets)
@@ -73,7 +76,7 @@ def fit_model(
     refined = np.empty((0, len(space.axes)))
     for turn in range(ROUNDS):
         if turn:
-            count = math.ceil(_POINTS_PER_ROUND * effort * max(math.sqrt(len(targets) / 2), 1))
+            count = math.ceil(_POINTS_PER_ROUND * effort * max(math.sqrt(len(targets) / 4), 1))
             points = _least_explored([posterior.draws for posterior in posteriors], refined, count)
             refined = np.vstack([refined, points])
         for point, profiles in zip(
@@ -108,4 +111,5 @@ def _summarise(space: Space, posterior: _Posterior) -> Fit:
         intervals[name] = axis.value(min(low, point)), axis.value(max(high, point))
         if not _NEAR_BOUND < point < 1 - _NEAR_BOUND:
             at_bound.append(name)
-    return Fit(space.walk(best), intervals, at_bound)
+    plausible = [space.walk(point) for point in draws[:: len(draws) // _PLAUSIBLE][:_PLAUSIBLE]]
+    return Fit(space.walk(best), intervals, at_bound, plausible)

@@ -15,6 +15,9 @@ from hlwkit.stats.frequency import Floats, Meetings, interval, number
 from hlwkit.stats.tails import likeliest_k
 
 _JUDGING = Effort(observers=199, tiles=16, layers=3, most_layers=24, spare=3)
+_GLANCING = Effort(observers=49, tiles=12, layers=1, most_layers=8, spare=1.5)
+_SAMPLING = Effort(observers=10, tiles=8, layers=1, most_layers=3, spare=1)
+_HOPELESS = 15.0
 
 
 @dataclass(frozen=True)
@@ -78,11 +81,30 @@ class Judgement:
         ]
 
 
-def judge(fit: Fit, setting: Setting, stream: tuple[int, ...]) -> Judgement:
+def judge(fit: Fit, setting: Setting, stream: tuple[int, ...], effort: Effort = _JUDGING) -> Judgement:
     """`setting` has one target."""
     [target] = setting.targets
-    [result] = replicate(fit.walk, setting, _JUDGING, (*stream, 1))
+    [result] = replicate(fit.walk, setting, effort, (*stream, 1))
     devices = len(target.frequency)
     walkers = result.population * devices / max(float(np.median(result.devices_met)), 1)
     logs = result.logs(devices, np.random.default_rng([*stream, 0]))
     return Judgement(fit, target.frequency, logs, walkers / (fit.walk.side / 1000) ** 2)
+
+
+def judge_rival(fit: Fit, setting: Setting, stream: tuple[int, ...], to_beat: float) -> Judgement:
+    """As `judge`, but a few observers will do for a model that is far behind the score `to_beat`."""
+    glance = judge(fit, setting, stream, _GLANCING)
+    return glance if glance.score < to_beat - _HOPELESS else judge(fit, setting, stream)
+
+
+def plausible_logs(fit: Fit, setting: Setting, stream: tuple[int, ...]) -> list[Intervals]:
+    """Simulated observers from across the posterior.
+
+    Timing depends on parameters that contact frequency leaves loose, so at the best fit alone even a true
+    HLW log would often fail.
+    """
+    [target], logs = setting.targets, []
+    for draw, walk in enumerate(fit.plausible):
+        [result] = replicate(walk, setting, _SAMPLING, (*stream, 2 + draw))
+        logs += result.logs(len(target.frequency), np.random.default_rng([*stream, 0]))
+    return logs

@@ -41,19 +41,21 @@ def overall_verdict(main: Judgement, recorded_only: Judgement | None) -> tuple[V
     if verdict == "inconclusive":
         return verdict, f"Fewer than {_FEWEST_REPEATS} devices were met again, too few to tell models apart."
     as_far = round(main.p_value * (len(main.logs) + 1)) - 1
+    outcome = "does not reproduce" if verdict == "rejected" else "is not ruled out by"
     return verdict, (
-        f"The best-fitting HLW {'does not reproduce' if verdict == 'rejected' else 'reproduces'} how often "
-        f"devices were met: {as_far} of {len(main.logs)} simulated observers stray as far from the model as "
-        f"this log does (p = {main.p_value:.3f})."
+        f"The best-fitting HLW {outcome} how often devices were met: {as_far} of {len(main.logs)} simulated "
+        f"observers stray as far from the model as this log does (p = {main.p_value:.3f})."
+        + " That is near the 5% line, so another --seed may tip it."
+        * (LEVEL / 4 < main.p_value < 2 * LEVEL)
     )
 
 
-def timing_checks(observed: Intervals, judgement: Judgement, theta: int, spacing: int) -> dict[str, Any]:
+def timing_checks(observed: Intervals, logs: list[Intervals], theta: int, spacing: int) -> dict[str, Any]:
     """Judge what the fit never saw. Bin edges fall between multiples of the scan spacing."""
     checks = {}
     for name, first_edge in (("inter_contact_times", 2 * theta + spacing / 2), ("durations", 1.5 * spacing)):
         own = MEASURES[name](observed)
-        simulated = [sample for sample in map(MEASURES[name], judgement.logs) if len(sample)]
+        simulated = [sample for sample in map(MEASURES[name], logs) if len(sample)]
         if not len(own) or not simulated:
             continue
         bins = Bins.around(own, first_edge)

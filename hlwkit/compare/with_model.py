@@ -3,8 +3,8 @@
 import math
 from collections import defaultdict
 from collections.abc import Callable, Iterator
+from concurrent.futures import Executor
 from dataclasses import dataclass, replace
-from functools import partial
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
@@ -14,10 +14,11 @@ from hlwkit.compare import verdict
 from hlwkit.compare.crowd import Setting, Target
 from hlwkit.compare.curves import Band, bands_of
 from hlwkit.compare.fitting import ROUNDS, Fit, fit_model
-from hlwkit.compare.judging import Judgement, judge
+from hlwkit.compare.judging import Judgement, judge, judge_rival, plausible_logs
 from hlwkit.compare.space import Space
 from hlwkit.durations import DAY, MICROS, spell
 from hlwkit.encounters import Encounters
+from hlwkit.encounters.merge import Intervals
 from hlwkit.encounters.result import Track
 from hlwkit.errors import InputError, TooShortError
 from hlwkit.formats import Data
@@ -183,15 +184,21 @@ def _compare(
         ):
             cases[at].append((fit, target))
 
-    def judge_case(at: int, numbered: tuple[int, tuple[Fit, Target]]) -> Judgement:
-        number, (fit, target) = numbered
-        return judge(fit, replace(setting, targets=[target]), (seed, len(spaces), at, number))
+    # Cores take logs if there are several, and otherwise the cases of the one.
+    outer, inner = (jobs, 1) if len(tracks) > 1 or isinstance(jobs, Executor) else (1, jobs)
+    work = [(track, cases[at], at in doubted, (seed, len(spaces), at)) for at, track in enumerate(tracks)]
 
-    judged = []
-    for at, track in enumerate(tracks):
-        judgements = list(map_in_order(partial(judge_case, at), enumerate(cases[at]), jobs))
-        recorded_only = judgements.pop(1) if at in doubted else None
-        judged.append(_judged(track, judgements, recorded_only, spaces[0], setting, seed))
+    def judge_log(task: tuple[Track, list[tuple[Fit, Target]], bool, tuple[int, ...]]) -> Judged:
+        track, own, is_doubted, stream = task
+        calls = [
+            (fit, replace(setting, targets=[target]), (*stream, n)) for n, (fit, target) in enumerate(own)
+        ]
+        hlw, *other = map_in_order(lambda call: judge(*call), calls[: 1 + is_doubted], inner)
+        rivals = map_in_order(lambda call: judge_rival(*call, hlw.score), calls[1 + is_doubted :], inner)
+        timed = plausible_logs(*calls[0]) or hlw.logs
+        return _judged(track, [hlw, *rivals], next(iter(other), None), timed, spaces[0], setting, seed)
+
+    judged = list(map_in_order(judge_log, work, outer))
     done()
     return judged
 
@@ -200,6 +207,7 @@ def _judged(
     track: Track,
     judgements: list[Judgement],
     recorded_only: Judgement | None,
+    timed: list[Intervals],
     space: Space,
     setting: Setting,
     seed: int,
@@ -220,7 +228,7 @@ def _judged(
         "reason": reason,
         "frequency_bands": hlw.bands(),
         "timing": verdict.timing_checks(
-            track.encounters, hlw, setting.theta, observed["scan_spacing"] * MICROS
+            track.encounters, timed, setting.theta, observed["scan_spacing"] * MICROS
         ),
         "recorded_times_only": recorded_only and _case_fields(recorded_only, setting.reach),
         "rivals": [
@@ -247,7 +255,7 @@ def _case_fields(judgement: Judgement, reach: float) -> dict[str, Any]:
 
 
 def _fit_fields(judgement: Judgement, reach: float) -> dict[str, Any]:
-    walk, intervals, at_bound = judgement.fit
+    walk, intervals, at_bound, _ = judgement.fit
     return walk.parameters() | {
         "range": reach,
         "density": judgement.density,

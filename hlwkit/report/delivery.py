@@ -38,4 +38,5 @@ def delivery_panels(runs: pd.DataFrame, beta: float) -> list[Panel]:
                 )
                 axes.set_ylim(0.8, 2 * runs[column].max())
                 log_scale(axes, "y")
+            axes.legend(loc="upper center", bbox_to_anchor=(0.5, -0.2), ncols=2)
     return panels

@@ -105,3 +105,9 @@ def test_two_logs_are_compared_over_the_shorter_ones_length(homesick_log, wander
     shorter = hlwkit.find_encounters(homesick_log, until=START + 2 * 86_400)
     summary = hlwkit.compare_logs(homesick_log, shorter).summary
     assert (summary["p_value"], summary["a"]) == (1, summary["b"])
+
+
+def test_timing_is_not_rejected_for_parameters_that_frequency_leaves_loose(tmp_path):
+    hlwkit.simulate(alpha=0.3, beta=0.5, range=10, duration="5d", seed=1, as_log=tmp_path)
+    summary = hlwkit.compare_sim(tmp_path, rivals=False).summary
+    assert [check["verdict"] for check in summary["timing"].values()] == ["consistent"] * 2

@@ -130,7 +130,7 @@ def test_links_match_a_tree_search():
 def test_a_missing_extra_says_how_to_install_it(monkeypatch):
     monkeypatch.setitem(sys.modules, "infomap", None)
     assert importlib.util.find_spec("infomap") is None
-    with pytest.raises(hlwkit.HlwkitError, match=r"needs infomap.*hlwkit\[places\]"):
+    with pytest.raises(hlwkit.HlwkitError, match=r"needs infomap.*pip install '\.\[places\]'"):
         hlwkit.find_stops(wandering(0))
 
 
