@@ -40,7 +40,10 @@ def sightings(observers: Floats, walkers: Floats, side: float, reach: float, cop
     newest, older = np.full(cells * cells, -1), np.empty(4 * count, np.int64)
     corners = np.empty(count, np.uint64)
     around = (np.uint64(0), np.uint64(1), np.uint64(cells), np.uint64(cells + 1))
-    near = np.empty((walkers.shape[1] * images + 1, 4))
+    places = np.empty((walkers.shape[1] * images + 3, 2))
+    # The images that still have an observer to be tried against, each with that observer's entry.
+    waiting = np.empty((walkers.shape[1] * images + 1, 2), np.int64)
+    per_pitch = 1 / pitch
     rows = [0]
     for scan in range(len(observers)):
         for o in range(count):
@@ -50,33 +53,36 @@ def sightings(observers: Floats, walkers: Floats, side: float, reach: float, cop
                 older[4 * o + k], newest[corners[o] + around[k]] = newest[corners[o] + around[k]], 4 * o + k
         found = np.uint64(0)
         for w in range(walkers.shape[1]):
-            for image in range(images):
-                x, y = walkers[scan, w, image >> 2], walkers[scan, w, 1 - (image >> 2)]
-                x, y = side - x if image & 1 else x, side - y if image & 2 else y
-                entry = newest[np.uint64(int(y * per_metre + 1) * cells + int(x * per_metre + 1))]
-                near[found, 0], near[found, 1], near[found, 2], near[found, 3] = (
-                    x,
-                    y,
-                    entry,
-                    w * images + image,
-                )
-                found += np.uint64(entry >= 0)
-        for n in range(found):
-            entry = int(near[n, 2])
-            while entry >= 0:
-                east, north = (
-                    observers[scan, entry >> 2, 0] - near[n, 0],
-                    observers[scan, entry >> 2, 1] - near[n, 1],
-                )
-                column = min(max(np.rint(east / pitch + middle), 0.0), across - 1.0)
-                row = min(max(np.rint(north / pitch + middle), 0.0), across - 1.0)
-                if (east - (column - middle) * pitch) ** 2 + (
-                    north - (row - middle) * pitch
-                ) ** 2 <= reach**2:
+            x, y = walkers[scan, w, 0], walkers[scan, w, 1]
+            # Four mirrors at a time, which unrolls. The next walker overwrites any that are not wanted.
+            for turned in range((images + 3) >> 2):
+                xs, ys = (x, side - x), (y, side - y)
+                for mirror in range(4):
+                    column, row = xs[mirror & 1] * per_metre + 1, ys[mirror >> 1] * per_metre + 1
+                    entry = newest[np.uint64(int(row) * cells + int(column))]
+                    place = np.uint64(w * images + 4 * turned + mirror)
+                    places[place, 0], places[place, 1] = xs[mirror & 1], ys[mirror >> 1]
+                    waiting[found, 0], waiting[found, 1] = place, entry
+                    found += np.uint64((entry >= 0) & (mirror < images))
+                x, y = y, x
+        # Round by round, since following each cell's chain to its end would mispredict a branch per image.
+        while found:
+            tried, found = found, np.uint64(0)
+            for n in range(tried):
+                place, entry = np.uint64(waiting[n, 0]), waiting[n, 1]
+                observer = np.uint64(entry >> 2)
+                east = observers[scan, observer, 0] - places[place, 0]
+                north = observers[scan, observer, 1] - places[place, 1]
+                column = min(max(np.rint(east * per_pitch + middle), 0.0), across - 1.0)
+                row = min(max(np.rint(north * per_pitch + middle), 0.0), across - 1.0)
+                east, north = east - (column - middle) * pitch, north - (row - middle) * pitch
+                if east**2 + north**2 <= reach**2:
                     rows.append(scan)
                     rows.append(entry >> 2)
-                    rows.append(int((near[n, 3] * across + row) * across + column))
+                    rows.append(int((place * across + row) * across + column))
                 entry = older[np.uint64(entry)]
+                waiting[found, 0], waiting[found, 1] = place, entry
+                found += np.uint64(entry >= 0)
         for o in range(count):
             for k in range(4):
                 newest[corners[o] + around[k]] = -1
