@@ -17,6 +17,7 @@ test-radios: | $(BIN)/python
 bench: .venv/installed-bench
 	$(BIN)/python benchmarks/startup.py
 	$(BIN)/python benchmarks/encounters.py 400000
+	$(BIN)/python benchmarks/encounters.py 4000000
 	$(BIN)/python benchmarks/encounters.py 40000000 daily csv
 	$(BIN)/python benchmarks/captures.py
 	$(BIN)/python benchmarks/simulate.py corners

@@ -11,6 +11,21 @@ from pathlib import Path
 
 from measure import HLWKIT, python, run, show
 
+DUCKDB = """
+import sys, duckdb
+duckdb.sql("set enable_progress_bar = false")
+path, is_csv = sys.argv[1], sys.argv[1].endswith("csv")
+files = path if "." in path.rsplit("/")[-1] else path + "/*.parquet"
+print(duckdb.sql(f'''
+    with rows as (select device, {"time" if is_csv else "epoch_us(time) // 1000000"} as t from '{files}'),
+    spans as (select device, SPANS),
+    gaps as (select *, first - lag(last, 1, 0) over (partition by device order by first) as gap from spans),
+    runs as (
+        select *, sum((gap >= 3600)::int) over (partition by device order by first) as n from gaps
+    )
+    select device, min(first), max(last) from runs group by device, n
+''').to_arrow_table().num_rows)
+"""
 PEERS = {
     "pandas": """
 import sys, pandas as pd
@@ -35,20 +50,11 @@ opens = ((device != device.shift()) | (time.diff() >= hour)).fill_null(True)
 found = rows.group_by(opens.cum_sum().alias("n")).agg(device.first(), start=time.first(), end=time.last())
 print(len(found.collect()))
 """,
-    "duckdb": """
-import sys, duckdb
-path, is_csv = sys.argv[1], sys.argv[1].endswith("csv")
-files = path if "." in path.rsplit("/")[-1] else path + "/*.parquet"
-print(duckdb.sql(f'''
-    with rows as (select device, {"time" if is_csv else "epoch_us(time) // 1000000"} as t from '{files}'),
-    hours as (select device, min(t) as first, max(t) as last from rows group by device, t // 3600),
-    gaps as (select *, first - lag(last, 1, 0) over (partition by device order by first) as gap from hours),
-    runs as (
-        select *, sum((gap >= 3600)::int) over (partition by device order by first) as n from gaps
-    )
-    select device, min(first), max(last) from runs group by device, n
-''').to_arrow_table().num_rows)
-""",
+    "duckdb": DUCKDB.replace("SPANS", "t as first, t as last from rows"),
+    # No gap of an hour fits inside an hour, so the window needs only each hour's first and last detection.
+    "duckdb by the hour": DUCKDB.replace(
+        "SPANS", "min(t) as first, max(t) as last from rows group by device, t // 3600"
+    ),
 }
 API = "import sys, hlwkit; print(hlwkit.find_encounters(sys.argv[1]).summary['encounters'])"
 

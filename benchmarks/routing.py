@@ -1,9 +1,11 @@
 """`hlwkit route` beside the ONE, on one workload: what each delivers, and in how much CPU time.
 
 Usage: python benchmarks/routing.py ONE_FOLDER [CONTACTS MESSAGES]; both files are in the ONE's event format.
+Without them, a synthetic workload is made.
 """
 
 import json
+import random
 import sys
 import time
 from pathlib import Path
@@ -15,7 +17,6 @@ from the_one import events, find_one, run_one
 import hlwkit
 from hlwkit.formats.containers import File
 
-MADE = Path(__file__).resolve().parents[2] / "shared" / "data" / "made"
 LIMITS = {"bandwidth": "250k", "ttl": "300m"}
 CASES = [
     ("spray-and-wait", "SprayAndWaitRouter", "5M"),
@@ -73,13 +74,21 @@ def compare(one: Path, scratch: Path, contacts: Path, messages: Path) -> None:
         show("hlwkit route", *figures, f"{whole.cpu:.2f} CPU s with start-up, {whole.peak_mb:.0f} MB")
 
 
+def make(contacts: Path, messages: Path) -> None:
+    """A day of 100 walkers, and a message of 100 kB every minute until the last can live out its TTL."""
+    hlwkit.export(hlwkit.simulate(walkers=100, side=600, range=10, alpha=0.05), contacts, to="one")
+    draw = random.Random(0)
+    pairs = [draw.sample(range(100), 2) for _ in range(1000)]
+    messages.write_text("".join(f"{60 * n + 1} C M{n} {a} {b} 100000\n" for n, (a, b) in enumerate(pairs)))
+
+
 if __name__ == "__main__":
     one = find_one(sys.argv[1:])
-    files = list(map(Path, sys.argv[2:])) or [MADE / "dtn-contacts.txt.gz", MADE / "dtn-messages.txt"]
-    if not all(file.is_file() for file in files):
-        sys.exit("Give a contact trace and a file of messages.")
     with TemporaryDirectory() as folder:
-        unpacked = [Path(folder, name) for name in ("contacts.txt", "messages.txt")]
-        for file, copy in zip(files, unpacked, strict=True):
-            copy.write_bytes(b"".join(File(file).blocks()))
-        compare(one, Path(folder), *unpacked)
+        files = [Path(folder, name) for name in ("contacts.txt", "messages.txt")]
+        if sys.argv[2:]:
+            for given, unpacked in zip(sys.argv[2:], files, strict=True):
+                unpacked.write_bytes(b"".join(File(Path(given)).blocks()))
+        else:
+            make(*files)
+        compare(one, Path(folder), *files)

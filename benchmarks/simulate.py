@@ -50,18 +50,23 @@ def tree_loop(alpha: float, beta: float, steps: int) -> int:
     return contacts
 
 
-def cpu_seconds(work) -> float:
+def least(clock, work) -> float:
     times = []
     for _ in range(3):
-        began = time.process_time()
+        began = clock()
         work()
-        times.append(time.process_time() - began)
+        times.append(clock() - began)
     return min(times)
 
 
 def compare(alpha: float, beta: float) -> None:
-    theirs = WALKERS * 5000 / cpu_seconds(lambda: tree_loop(alpha, beta, 5000))
-    api = WALKERS * 3 * DAY / cpu_seconds(lambda: hlwkit.simulate(alpha=alpha, beta=beta, duration="3d"))
+    theirs = WALKERS * 5000 / least(time.process_time, lambda: tree_loop(alpha, beta, 5000))
+    api = (
+        WALKERS
+        * 3
+        * DAY
+        / least(time.process_time, lambda: hlwkit.simulate(alpha=alpha, beta=beta, duration="3d"))
+    )
     whole = run(*HLWKIT, "simulate", "--alpha", alpha, "--beta", beta, "--duration", "30d")
     command = WALKERS * 30 * DAY / whole.cpu
     print(
@@ -72,13 +77,25 @@ def compare(alpha: float, beta: float) -> None:
     )
 
 
+def compare_cores() -> None:
+    walls = {
+        "API, 60 days": lambda jobs: least(
+            time.perf_counter, lambda: hlwkit.simulate(duration="60d", jobs=jobs)
+        ),
+        "Command, 60 days": lambda jobs: run(*HLWKIT, "simulate", "--duration", "60d", "--jobs", jobs).wall,
+        "Command, a year": lambda jobs: run(*HLWKIT, "simulate", "--duration", "365d", "--jobs", jobs).wall,
+    }
+    for name, wall in walls.items():
+        one, two = wall(1), wall(2)
+        print(f"{name}: {one:.1f} s on one core, {two:.1f} s on two ({one / two:.2f} times)", flush=True)
+
+
 if __name__ == "__main__":
     runs = hlwkit.simulate(duration=20_000).contacts()
     ours = (runs.end - runs.start + 1).sum()
     print(f"Pair-steps in contact: loop {tree_loop(0.2, 0.4, 20_000)}, hlwkit {ours}")
     compare(0.2, 0.4)
-    one, two = (run(*HLWKIT, "simulate", "--duration", "60d", "--jobs", jobs).wall for jobs in (1, 2))
-    print(f"60 days: {one:.1f} s on one core, {two:.1f} s on two ({one / two:.2f} times)")
+    compare_cores()
     if "corners" in sys.argv:
         for alpha, beta in ((0, 0), (0, 1), (0.95, 0), (0.95, 1)):
             compare(alpha, beta)
