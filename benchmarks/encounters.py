@@ -9,6 +9,10 @@ import tempfile
 from importlib.util import find_spec
 from pathlib import Path
 
+import numpy as np
+import pyarrow as pa
+import pyarrow.csv
+import pyarrow.parquet as pq
 from measure import HLWKIT, python, run, show
 
 DUCKDB = """
@@ -61,11 +65,6 @@ API = "import sys, hlwkit; print(hlwkit.find_encounters(sys.argv[1]).summary['en
 
 def make(path: Path, rows: int, layout: str) -> None:
     """A year of visits by 200,000 devices, a few of them often; a visit is 30 scans long on average."""
-    import numpy as np
-    import pyarrow as pa
-    import pyarrow.csv
-    import pyarrow.parquet as pq
-
     random = np.random.default_rng(1)
     addresses = pa.array([random.bytes(6).hex(":").upper() for _ in range(200_000)])
     days = []
@@ -114,14 +113,10 @@ def compare(path: Path) -> None:
 
 
 if __name__ == "__main__":
-    if sys.argv[1:2] == ["make"]:
-        make(Path(sys.argv[2]), int(sys.argv[3]), sys.argv[4])
-        sys.exit()
     rows = int(sys.argv[1]) if sys.argv[1:] else 40_000_000
     for layout in sys.argv[2:] or ["daily"]:
         with tempfile.TemporaryDirectory() as folder:
             path = Path(folder, {"daily": "daily", "csv": "all.csv"}.get(layout, "all.parquet"))
-            # In a child, because a process inherits its parent's peak memory.
-            run(sys.executable, __file__, "make", path, rows, layout)
+            make(path, rows, layout)
             print(f"{rows:,} detections, {layout}")
             compare(path)
