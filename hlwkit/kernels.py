@@ -20,7 +20,7 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 Task = TypeVar("Task")
 Result = TypeVar("Result")
 
-COMPILE_NOTICE = "Compiling for this machine, which happens only once..."
+COMPILE_NOTICE = "Compiling for this machine, which happens once for each kind of job..."
 
 Jobs = int | Executor | None
 """Where work runs: on that many local cores, on all of them, or on an executor such as `cluster` gives."""
