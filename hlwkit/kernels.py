@@ -40,18 +40,23 @@ def kernel(function: Function) -> Function:
     # numba's cache misses changes to callees in other files, so name the kernel after all its neighbours.
     function.__qualname__ += "_" + _digest(Path(function.__code__.co_filename).parent)
     function.__dict__["is_hlwkit_kernel"] = True
-    return cast(Function, numba.njit(cache=True, nogil=True, error_model="numpy")(function))
+    compiled = numba.njit(nogil=True, error_model="numpy")(function)
+    try:
+        compiled.enable_caching()
+    except RuntimeError:
+        _CompileNotice.text = "Compiling, in every run until NUMBA_CACHE_DIR names a writable folder..."
+    return cast(Function, compiled)
 
 
 class _CompileNotice(event.Listener):  # type: ignore[misc]
     """Explains the pause of a first run. numba raises this event only when its cache has no answer."""
 
-    given = False
+    given, text = False, COMPILE_NOTICE
 
     def on_start(self, started: Any) -> None:
         if not self.given and hasattr(started.data["dispatcher"].py_func, "is_hlwkit_kernel"):
             self.given = True
-            logging.getLogger("hlwkit").warning(COMPILE_NOTICE)
+            logging.getLogger("hlwkit").warning(self.text)
 
     def on_end(self, ended: Any) -> None:
         pass

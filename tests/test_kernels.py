@@ -1,0 +1,42 @@
+import os
+import subprocess
+import sys
+
+import pytest
+
+from hlwkit.kernels import COMPILE_NOTICE
+
+SCRIPT = """
+from hlwkit.kernels import kernel
+
+@kernel
+def double(number):
+    return 2 * number
+
+print(double(21))
+"""
+
+
+@pytest.fixture
+def notice(tmp_path):
+    """Runs a kernel in an install that takes no cache. A file in a folder's place stops root too."""
+    (tmp_path / "script.py").write_text(SCRIPT)
+    (tmp_path / "__pycache__").touch()
+
+    def run_kernel(home):
+        places = {"HOME": str(home), "XDG_CACHE_HOME": str(home), "NUMBA_CACHE_DIR": ""}
+        command = [sys.executable, tmp_path / "script.py"]
+        result = subprocess.run(command, capture_output=True, text=True, env=os.environ | places)
+        assert result.stdout == "42\n", result.stderr
+        return result.stderr.strip()
+
+    return run_kernel
+
+
+def test_a_read_only_install_compiles_once(notice, tmp_path):
+    assert [notice(tmp_path / "home") for _ in range(2)] == [COMPILE_NOTICE, ""]
+
+
+def test_kernels_run_with_no_writable_folder(notice, tmp_path):
+    (tmp_path / "home").touch()
+    assert "NUMBA_CACHE_DIR" in notice(tmp_path / "home")
