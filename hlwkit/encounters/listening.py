@@ -22,6 +22,7 @@ LONGEST_ASSUMED_GAP = DAY * MICROS
 # One Bluetooth inquiry takes up to 13 s, and some loggers stamp each device as it answers.
 _SAME_SCAN = 15 * MICROS
 _NEIGHBOURING_GAPS = 51
+_SMALLEST_BACKLOG = 1 << 21
 EVERYONE = -1
 """Stands for the observer of an undirected contact list, whose participants share one schedule."""
 
@@ -84,18 +85,33 @@ def _spacing(gaps: Integers) -> int:
     return median
 
 
+class _Merging:
+    """Intervals, merged again whenever they have doubled: rows out of time order repeat in every batch."""
+
+    def __init__(self, theta: int) -> None:
+        self.parts: list[Intervals] = []
+        self._theta, self._room = theta, _SMALLEST_BACKLOG
+
+    def add(self, rows: Intervals) -> None:
+        self.parts.append(merge_intervals(*rows, self._theta))
+        self._room -= len(self.parts[-1].key)
+        if self._room <= 0:
+            rows, self.parts = concatenate(self.parts), []
+            self.parts = [merge_intervals(*rows, self._theta)]
+            self._room = max(_SMALLEST_BACKLOG, len(self.parts[0].key))
+
+
 class ListeningStream:
     """Collects scan times by observer and radio."""
 
     def __init__(self, observers: Observers) -> None:
         self._observers = observers
-        self._scans: list[Intervals] = []
-        self._heard: list[Intervals] = []
-        self._extents: list[Intervals] = []
+        self._scans, self._heard, self._extents = map(_Merging, (1, MICROS, LONGEST_ASSUMED_GAP))
 
     def add_scans(self, scans: Scans) -> None:
         key = np.broadcast_to(_track(self._observers.number(scans.observer), scans.radio), len(scans.start))
-        self._scans.append(Intervals(key, scans.start, scans.end))
+        self._scans.add(Intervals(key, scans.start, scans.start))
+        self._extents.add(Intervals(key, scans.start, scans.end))
 
     def add_detections(self, batch: Batch) -> None:
         if not len(batch):
@@ -104,14 +120,14 @@ class ListeningStream:
         key = np.broadcast_to(_track(observer, batch.radio), len(batch))
         if batch.covered:
             # Only the extent matters: these detections' scans are on record.
-            self._extents.append(merge_intervals(key, batch.start, batch.end, LONGEST_ASSUMED_GAP))
+            self._extents.add(Intervals(key, batch.start, batch.end))
             return
         for times in [batch.start] if batch.end is batch.start else [batch.start, batch.end]:
-            self._heard.append(merge_intervals(*_without_repeats(key, times), MICROS))
+            self._heard.add(_without_repeats(key, times))
 
     def finish(self, observer_codes: Integers) -> dict[tuple[int, int], Listening]:
         """By observer code and radio; `observer_codes` unites the spellings of one observer."""
-        found = [_by_track(parts, observer_codes) for parts in (self._scans, self._heard, self._extents)]
+        found = [_by_track(each.parts, observer_codes) for each in (self._scans, self._heard, self._extents)]
         tracks = {}
         for track in set().union(*found):
             scans, heard, extents = (rows.get(track, NO_INTERVALS) for rows in found)

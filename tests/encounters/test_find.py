@@ -1,4 +1,5 @@
 import shutil
+import tracemalloc
 
 import numpy as np
 import pandas as pd
@@ -148,3 +149,19 @@ def test_times_from_an_unconfirmed_clock_get_a_note(tmp_path, synced, notes):
     with LogWriter(tmp_path, Manifest({"ann": Mount.FIXED}, None)) as writer:
         writer.append("ann", [], [Coverage("ble", T * 10**6, (T + 20) * 10**6, 20.0, synced=synced)])
     assert len(hlwkit.find_encounters(tmp_path).summary["notes"]) == notes
+
+
+def test_scan_times_of_shuffled_rows_take_memory_by_the_scan(monkeypatch):
+    monkeypatch.setattr("hlwkit.encounters.listening._SMALLEST_BACKLOG", 1000)
+    monkeypatch.setattr("hlwkit.formats.columnar.BATCH_ROWS", 1000)
+    scans = T + 20 * np.arange(2000)
+    peaks = []
+    for rows_per_scan in (20, 100):
+        times = np.random.default_rng(0).permutation(scans.repeat(rows_per_scan))
+        frame = pd.DataFrame({"time": times, "device": "one"})
+        tracemalloc.start()
+        found = hlwkit.find_encounters(frame)
+        peaks.append(tracemalloc.get_traced_memory()[1])
+        tracemalloc.stop()
+        assert np.array_equal(next(found.tracks()).listening.recorded_scans, scans * 10**6)
+    assert peaks[1] < 1.1 * peaks[0]
