@@ -124,7 +124,7 @@ def cohort_table(rows: Sequence[Row]) -> list[list[str]]:
             f"{row['p_value']:.3f}",
             f"{row['observed']['once_share']:.3f}",
             f"{row['simulated']['once_share']:.3f}",
-            fitted(row["fit"], "alpha", ".3f"),
+            fitted(row["fit"], "alpha", ".2f"),
             fitted(row["fit"], "beta", ".2f"),
             fitted(row["fit"], "side", ",.0f"),
             {True: "yes", False: "no", None: ""}[row["homesickness"]],

@@ -154,7 +154,8 @@ def _conclusion(
         sentences = [f"The power law {tail} was not tested for goodness of fit."]
     else:
         verdict = "is ruled out" if p_value <= _SIGNIFICANT else "is plausible"
-        sentences = [f"A power law {verdict} {tail} (p = {p_value:.2f})."]
+        evidence = "p < 0.01" if p_value < 0.01 else f"p = {p_value:.2f}"
+        sentences = [f"A power law {verdict} {tail} ({evidence})."]
     outcomes = {
         name: np.sign(test.ratio) * (test.p_value < _SIGNIFICANT) for name, test in alternatives.items()
     }
