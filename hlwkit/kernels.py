@@ -7,7 +7,7 @@ import zlib
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import CancelledError, Executor, Future, ThreadPoolExecutor
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
@@ -40,12 +40,12 @@ def kernel(function: Function) -> Function:
     # numba's cache misses changes to callees in other files, so name the kernel after all its neighbours.
     function.__qualname__ += "_" + _digest(Path(function.__code__.co_filename).parent)
     function.__dict__["is_hlwkit_kernel"] = True
-    compiled = numba.njit(nogil=True, error_model="numpy")(function)
+    compiled = partial(numba.njit, function, nogil=True, error_model="numpy")
     try:
-        compiled.enable_caching()
+        return cast(Function, compiled(cache=True))
     except RuntimeError:
         _CompileNotice.text = "Compiling, in every run until NUMBA_CACHE_DIR names a writable folder..."
-    return cast(Function, compiled)
+        return cast(Function, compiled())
 
 
 class _CompileNotice(event.Listener):  # type: ignore[misc]
