@@ -61,12 +61,8 @@ def least(clock, work) -> float:
 
 def compare(alpha: float, beta: float) -> None:
     theirs = WALKERS * 5000 / least(time.process_time, lambda: tree_loop(alpha, beta, 5000))
-    api = (
-        WALKERS
-        * 3
-        * DAY
-        / least(time.process_time, lambda: hlwkit.simulate(alpha=alpha, beta=beta, duration="3d"))
-    )
+    spent = least(time.process_time, lambda: hlwkit.simulate(alpha=alpha, beta=beta, duration="3d"))
+    api = WALKERS * 3 * DAY / spent
     whole = run(*HLWKIT, "simulate", "--alpha", alpha, "--beta", beta, "--duration", "30d")
     command = WALKERS * 30 * DAY / whole.cpu
     print(
