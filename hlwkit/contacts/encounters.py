@@ -53,6 +53,11 @@ class ObserverFacts(NamedTuple):
         """Return the observers that can have no R, k or verdict at this θm, and why."""
         return {name: each.cause for name, each in self.thinning.items() if each.hidden >= theta}
 
+    def marks(self, theta: float) -> dict[str, str]:
+        """Return the columns by which a saved table keeps those figures withheld."""
+        ways = [self.thinning[name].way for name in self.withheld(theta)]
+        return {"thinned": max(ways)} if ways else {}
+
     def notes(self, theta: float) -> list[Note]:
         return [note("withheld", cause) for cause in self.withheld(theta).values()]
 
@@ -62,7 +67,7 @@ class Encounters(Result):
     """The result of `find_encounters`.
 
     Its table has one row per encounter: observer, radio, device, kind, role, start, end, and the duration
-    in seconds.
+    in seconds. Where R and k are withheld, a last column, `thinned`, says why.
     """
 
     subject = "contacts"
@@ -251,9 +256,8 @@ class Encounters(Result):
 
     def _schema(self) -> pa.Schema:
         text, time = ("observer", "radio", "device", "kind", "role"), pa.timestamp("us", self.timezone)
-        return pa.schema(
-            dict.fromkeys(text, pa.string()) | {"start": time, "end": time, "duration": pa.float64()}
-        )
+        types = dict.fromkeys(text, pa.string()) | {"start": time, "end": time, "duration": pa.float64()}
+        return pa.schema(types | dict.fromkeys(self.facts.marks(self.theta), pa.string()))
 
     def _column_names(self) -> list[str]:
         """Columns named a and b are read back as an undirected contact list."""
@@ -292,7 +296,8 @@ class Encounters(Result):
         for first in range(0, max(len(encounters.key), 1), BATCH_ROWS):
             key, start, end = encounters.pick(slice(first, first + BATCH_ROWS))
             text = [values.take(codes[key]) for codes, values in labels]
-            yield pa.table([*text, start, end, (end - start) / MICROS], schema=self._schema())
+            marks = [pa.repeat(mark, len(key)) for mark in self.facts.marks(self.theta).values()]
+            yield pa.table([*text, start, end, (end - start) / MICROS, *marks], schema=self._schema())
 
     def __getstate__(self) -> dict[str, object]:
         """A pickle goes to disk, so it holds neither raw addresses nor the table that they came from."""

@@ -46,15 +46,25 @@ def read_table(source: Source) -> Iterator[Batch]:
         if len(devices.distinct) == len(devices.filled):
             source.account.reading.thinned = FIRST_AND_LAST
     yield from read_detections(source, table, columns, radio_of(table, columns, source.options))
-    # Encounters that hlwkit wrote as parquet say which key made their pseudonyms, and what they withheld.
+    # Encounters that hlwkit wrote as parquet say how they were made, and with which key.
     written_with = (source.parquet[1].metadata or {}) if source.head.startswith(PARQUET) else {}
     reading, made = source.account.reading, written_with.get(b"hlwkit.encounters", b"")
-    if b"are withheld" in made:
-        reading.thinned, reading.longest = REPEATS_DROPPED if b"WiGLE" in made else FIRST_AND_LAST, 1 << 62
+    if way := _thinned_before_saving(table, made):
+        reading.thinned, reading.longest = way, 1 << 62
     source.is_synthetic |= any(b'"synthetic": true' in text for text in written_with.values())
     if key_id := re.search(rb'"key_id": "(\w+)"', made):
         for observer in reading.observers:
             source.account.made_with(observer, key_id[1].decode())
+
+
+def _thinned_before_saving(table: Table, made: bytes) -> str | None:
+    """Saved encounters say so in a column, and parquet files without that column in their provenance."""
+    if "thinned" in table.names:
+        ways = {cell.lower() for cell in table.sample[table.names.index("thinned")].distinct}
+        return max(ways & {REPEATS_DROPPED, FIRST_AND_LAST}, default=None)
+    if b"are withheld" in made:
+        return REPEATS_DROPPED if b"WiGLE" in made else FIRST_AND_LAST
+    return None
 
 
 def read_detections(

@@ -8,9 +8,11 @@ import struct
 import tarfile
 from contextlib import closing
 
+import pyarrow.parquet as pq
 import pytest
 
 import hlwkit
+from hlwkit.log.pseudonyms import new_key
 from tests.io.samples import AIRODUMP, TABLE, WIGLE
 
 T = 1_798_800_000
@@ -291,10 +293,33 @@ def test_thinned_sightings_give_no_r_k_or_verdict(read, run, tmp_path, content):
     assert "<img" not in (tmp_path / "page.html").read_text("utf-8")
 
 
+@pytest.mark.parametrize(
+    ("content", "way", "cause"),
+    [(WIGLE, "repeats dropped", "WiGLE"), (AIRODUMP, "first and last", "first and last sighting")],
+)
+def test_saved_encounters_of_thinned_sightings_give_no_r_either(
+    read, tmp_path, key_file, content, way, cause
+):
+    found = read(content)
+    assert set(found.table.thinned) == {way}
+    found.write(tmp_path / "saved.csv")
+    found.write(tmp_path / "saved.parquet")
+    pq.write_table(pq.read_table(tmp_path / "saved.parquet").drop(["thinned"]), tmp_path / "bare.parquet")
+    found.table.to_csv(tmp_path / "resaved.csv", sep=";")
+    new_key(key_file)
+    hlwkit.import_files(tmp_path / "saved.csv", tmp_path / "log", key=key_file)
+    names = ("saved.csv", "saved.parquet", "bare.parquet", "resaved.csv", "log")
+    for data in (found.table, *(tmp_path / name for name in names)):
+        summary = hlwkit.find_encounters(data).summary
+        assert (summary["encounters"], summary["once_share"]) == (len(found.table), None)
+        assert cause in str(summary["notes"])
+
+
 def test_short_airodump_sessions_lose_no_encounter(tmp_path):
     for day in ("02", "03"):
         (tmp_path / f"ann_2025-09-{day}.csv").write_text(AIRODUMP.replace("09-02", f"09-{day}"))
     assert hlwkit.find_encounters(tmp_path).summary["once_share"] == 0
+    assert "thinned" not in hlwkit.find_encounters(tmp_path).table
     assert hlwkit.find_encounters(tmp_path, theta="1m").summary["once_share"] is None
 
 
