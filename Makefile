@@ -17,12 +17,12 @@ test: .venv/installed-test
 quick: .venv/installed-test
 	$(BIN)/pytest -q -n auto -m 'not slow'
 
-# Every direct dependency at the lowest version that we declare.
+# Every direct dependency at the lowest version that we declare. Two versions of numba cannot share a cache.
 test-lowest: .venv/installed-test
 	$(BIN)/uv venv -q --clear --python $(BIN)/python .venv/lowest
 	$(BIN)/uv pip install -q --python .venv/lowest --resolution lowest-direct -r pyproject.toml
 	$(BIN)/uv pip install -q --python .venv/lowest -e . hypothesis polars pytest pytest-xdist
-	.venv/lowest/bin/pytest -q -n auto $(LOWEST)
+	NUMBA_CACHE_DIR=$(CURDIR)/.venv/lowest/kernels .venv/lowest/bin/pytest -q $(LOWEST)
 
 # The installed scanner on the real Linux stack, over virtual radios. Needs root, and takes 40 minutes.
 test-radios: | $(BIN)/python
